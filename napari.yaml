@@ -1,0 +1,23 @@
+name: napari-curvirl
+display_name: Curvilinear RL Segment
+categories: [Annotation, Segmentation]
+contributions:
+  commands:
+    - id: napari-curvirl.segment
+      title: Segment and correct an image
+      python_name: napari_curvirl.gui.segment:SegmentPanel
+    - id: napari-curvirl.train
+      title: Train a model
+      python_name: napari_curvirl.gui.train:TrainPanel
+    - id: napari-curvirl.retina
+      title: Open the sample retina
+      python_name: napari_curvirl.samples:retina_layers
+  widgets:
+    - command: napari-curvirl.segment
+      display_name: Segment
+    - command: napari-curvirl.train
+      display_name: Train
+  sample_data:
+    - command: napari-curvirl.retina
+      key: retina
+      display_name: Retina

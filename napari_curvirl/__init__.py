@@ -1,0 +1,18 @@
+"""Ground truth for thin, branching structures, refined by a reinforcement-learning agent."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from napari_curvirl.errors import CurvirlError
+
+if TYPE_CHECKING:
+    from napari_curvirl.annotation import Annotation, segment
+
+__all__ = ["Annotation", "CurvirlError", "segment"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that napari's start and `curvirl --help` do not wait for torch.
+    if name in __all__:
+        return getattr(import_module("napari_curvirl.annotation"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

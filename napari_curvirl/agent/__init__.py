@@ -1,0 +1,1 @@
+"""The agent: from an image to a probability map, patch by patch."""

@@ -1,0 +1,118 @@
+"""An image as the networks see it: one flattened plane at the working scale."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from napari_curvirl.agent.field import find_field
+from napari_curvirl.errors import CurvirlError, size_text
+
+MAX_PIXELS = 16_384**2
+BACKGROUND_SIGMA = 12  # working pixels
+CONTRAST_SIGMA = 48
+_SHRINK = 4  # the wide blurs run on an image this many times smaller
+
+
+@dataclass(frozen=True)
+class Scene:
+    plane: np.ndarray  # float32: 0 for the local background and outside the field, about 1 spread
+    field: np.ndarray  # bool: where there can be structures
+    scale: float  # working pixels per image pixel
+
+
+def checked_image(image: np.ndarray) -> np.ndarray:
+    """The image as grey (height, width) or RGB (height, width, 3)."""
+    shape = np.shape(image)
+    if len(shape) < 2 or shape[2:] not in ((), (1,), (3,), (4,)) or 0 in shape:
+        raise CurvirlError(f"An image must be grey or RGB, but this one has the shape {shape}.")
+    _check_size(shape, "The image is")
+    image = np.asarray(image)
+    if image.dtype.kind not in "buif":
+        raise CurvirlError(f"An image must hold real numbers, not {image.dtype}.")
+    if image.dtype == bool:
+        return checked_image(image.astype(np.uint8) * 255)
+    if image.ndim == 2:
+        return image
+    return image[..., 0] if shape[2] == 1 else image[..., :3]
+
+
+def grey(image: np.ndarray) -> np.ndarray:
+    """Of a colour image the green channel, where vessels have most contrast."""
+    return image if image.ndim == 2 else image[..., 1]
+
+
+def prepare(image: np.ndarray, field_diameter: float | None, scale: float | None = None) -> Scene:
+    """Without a `scale`, a round field of view is brought to `field_diameter` pixels."""
+    found = find_field(image)
+    if scale is None:
+        scale = _scale_for(found.diameter if found else None, field_diameter)
+    elif not 0 < scale <= 8:
+        raise CurvirlError(f"The scale must be above 0 and at most 8, not {scale}.")
+    shape = (max(round(image.shape[0] * scale), 1), max(round(image.shape[1] * scale), 1))
+    _check_size(shape, f"At scale {scale:g} the image is")
+    plane = resized(grey(image), shape)
+    field = np.isfinite(plane)
+    if found:
+        field &= found.drawn(shape)
+    if not _flatten(plane, field):
+        field[:] = False
+    return Scene(plane, field, scale)
+
+
+def resized(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A float32 copy of the given shape."""
+    plane = plane.astype(np.float32, order="C")
+    if plane.shape == shape:
+        return plane
+    shrinking = shape[0] * shape[1] < plane.size
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return cv2.resize(plane, shape[::-1], interpolation=method)
+
+
+def _scale_for(diameter: float | None, wanted: float | None) -> float:
+    if diameter is None or wanted is None:
+        return 1.0
+    scale = min(wanted / diameter, 2.0)
+    # Training covers small differences in size, and resampling would only blur.
+    return 1.0 if 0.9 < scale < 1.1 else scale
+
+
+def _check_size(shape: tuple[int, ...], subject: str) -> None:
+    if shape[0] * shape[1] > MAX_PIXELS:
+        limit = MAX_PIXELS // 10**6
+        raise CurvirlError(f"{subject} {size_text(shape)}, over the limit of {limit} megapixels.")
+
+
+def _flatten(plane: np.ndarray, field: np.ndarray) -> bool:
+    """Remove the background and even out the contrast, in place. False if the image is blank.
+
+    Averages cover the field alone, so its edge leaves no step for the networks to mistake.
+    """
+    outside = ~field
+    low, high, _, _ = cv2.minMaxLoc(plane, field.view(np.uint8))
+    plane[outside] = low
+    plane -= low
+    if high <= low:
+        return False
+    plane /= high - low
+    small = (-(-plane.shape[0] // _SHRINK), -(-plane.shape[1] // _SHRINK))
+    weight = resized(field, small)
+
+    def local_mean(values: np.ndarray, sigma: float) -> np.ndarray:
+        total, share = (
+            cv2.GaussianBlur(each, (0, 0), sigma / _SHRINK)
+            for each in (resized(values, small), weight)
+        )
+        return total / np.maximum(share, 1e-6)
+
+    plane -= resized(local_mean(plane, BACKGROUND_SIGMA), plane.shape)
+    plane[outside] = 0
+    deviation = np.abs(plane)
+    overall = float(deviation.sum()) / np.count_nonzero(field)
+    # The floor keeps rounding noise in flat areas from being blown up into structure.
+    spread = np.maximum(local_mean(deviation, CONTRAST_SIGMA) + overall, 1e-3)
+    del deviation
+    plane /= resized(spread, plane.shape)
+    np.clip(plane, -6, 6, out=plane)
+    return True

@@ -1,0 +1,240 @@
+"""The public API: `segment` for a result, `Annotation` to watch and correct it."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from psygnal import Signal
+
+from napari_curvirl.agent.agent import Agent
+from napari_curvirl.agent.checkpoint import load_model
+from napari_curvirl.agent.model import Model
+from napari_curvirl.agent.policies import POLICIES
+from napari_curvirl.agent.scene import Scene, checked_image, prepare
+from napari_curvirl.agent.upsample import Upsampler
+from napari_curvirl.base import Base
+from napari_curvirl.box import Box
+from napari_curvirl.errors import CurvirlError
+from napari_curvirl.files.images import check_same_size
+from napari_curvirl.files.models import DEFAULT_MODEL
+from napari_curvirl.history import Edit, History, Swap
+
+ModelName = str | os.PathLike[str]
+
+
+class Result:
+    def __init__(self, working: np.ndarray, threshold: float, shape: tuple[int, ...]) -> None:
+        self._working, self._upsampler = working, Upsampler(working.shape, shape)
+        self.mask = self._upsampler.above(working, threshold, self._upsampler.whole)
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        return self._upsampler.values(self._working, self._upsampler.whole)
+
+
+@dataclass(frozen=True)
+class Change:
+    """What the agent changed in a box. Corrected pixels never change."""
+
+    box: Box
+    added: np.ndarray
+    removed: np.ndarray
+    probability_change: np.ndarray
+
+
+@dataclass(frozen=True)
+class Step(Change):
+    attention: np.ndarray  # the grid from which the policy chose this patch
+    is_cleanup: bool
+
+
+def segment(
+    image: np.ndarray,
+    model: ModelName = DEFAULT_MODEL,
+    *,
+    policy: str = "jump",
+    scale: float | None = None,
+    device: str | None = None,
+) -> Result:
+    """Run the agent to its end."""
+    loaded, scene = _set_up(checked_image(image), model, policy, scale, device)
+    agent = Agent(loaded, scene)
+    del scene  # a large image has no memory to spare
+    probability = agent.probability()
+    for move in agent.moves():
+        probability[move.where] = move.probability
+    return Result(probability, loaded.settings.threshold, np.shape(image))
+
+
+class Annotation:
+    """One image's mask: the agent's base, overridden by a person's corrections.
+
+    With a `mask`, that is the base until the agent's steps replace it, box by box.
+    """
+
+    changed = Signal(Box)  # the mask may have changed in this box
+
+    def __init__(
+        self,
+        image: np.ndarray,
+        model: ModelName = DEFAULT_MODEL,
+        *,
+        policy: str = "jump",
+        scale: float | None = None,
+        device: str | None = None,
+        mask: np.ndarray | None = None,
+    ) -> None:
+        self.image = checked_image(image)
+        self.shape: tuple[int, int] = self.image.shape[:2]
+        given = None if mask is None else self._checked("The mask", mask) != 0
+        loaded, scene = _set_up(self.image, model, policy, scale, device)
+        self.scale: float = scene.scale
+        self.device: torch.device = loaded.device
+        self.cell_size = loaded.settings.cell * np.divide(self.shape, scene.plane.shape)
+        self.field_share = np.count_nonzero(scene.field) / scene.field.size
+        self.base = Base(Agent(loaded, scene), self.shape, loaded.settings.threshold, given)
+        self._corrections = np.zeros(self.shape, np.int8)  # 1 painted, -1 erased
+        self._edits = History()
+        self._mask = self.base.first_mask(Box.whole(self.shape))
+
+    @property
+    def mask(self) -> np.ndarray:
+        return self._mask.copy()
+
+    @property
+    def probability(self) -> np.ndarray:
+        """The agent's own belief, without the corrections."""
+        return self.base.upsampler.values(self.base.probability, Box.whole(self.shape))
+
+    @property
+    def threshold(self) -> float:
+        return self.base.threshold
+
+    @threshold.setter
+    def threshold(self, value: float) -> None:
+        if not 0 < value < 1:
+            raise CurvirlError(f"The threshold must lie between 0 and 1, not {value}.")
+        self.base.threshold = value
+        self._refresh(Box.whole(self.shape))
+
+    def mask_in(self, box: Box) -> np.ndarray:
+        return self._mask[box.slices].copy()
+
+    # The agent's steps
+
+    @property
+    def position(self) -> int:
+        """The number of steps in the mask."""
+        return len(self.base.history.done)
+
+    def step(self) -> Step | None:
+        """Take one step. None once the agent has stopped."""
+        box = self.base.advance()
+        if box is None:
+            return None
+        self._refresh(box)
+        change = vars(self.change_in_last_step(box))
+        return Step(**change, attention=self.base.attention.copy(), is_cleanup=self.base.cleaned_up)
+
+    def back(self) -> bool:
+        """Take back one step; `step` then repeats it. False at the start."""
+        return self._refresh(self.base.history.undo())
+
+    def seek(self, position: float) -> None:
+        """Go back or on to this many steps, or as near as there are steps."""
+        while self.position > position and self.back():
+            pass
+        while self.position < position and self._refresh(self.base.advance()):
+            pass
+
+    def run(self) -> None:
+        self.seek(np.inf)
+
+    @property
+    def patches(self) -> list[Box]:
+        """The boxes that the agent has refined so far, in order."""
+        steps = self.base.history.done
+        return [edit.box for edit in (steps[:-1] if self.base.cleaned_up else steps)]
+
+    def change_in_last_step(self, box: Box) -> Change:
+        base = self.base
+        stepped = base.history.undo()
+        before = base.mask(box), base.upsampler.values(base.probability, box)
+        if stepped:
+            base.history.redo()
+        return Change(box, *self._compare(box, *before))
+
+    def change_since_start(self, box: Box) -> Change:
+        base = self.base
+        first = base.first_mask(box), base.upsampler.values(base.coarse, box)
+        return Change(box, *self._compare(box, *first))
+
+    # A person's corrections
+
+    @property
+    def corrections(self) -> np.ndarray:
+        """int8: 1 where painted, -1 where erased, 0 where the agent decides."""
+        return self._corrections.copy()
+
+    @property
+    def revision(self) -> object | None:
+        """Stands for the present set of corrections; compare with `is`. None without any."""
+        return self._edits.done[-1] if self._edits.done else None
+
+    def paint(self, where: np.ndarray, value: bool = True) -> None:
+        """Pin these pixels to the value, also those that have it already."""
+        where = self._checked("The painted area", where) != 0
+        if box := Box.around(where):
+            self.correct(box, where[box.slices] * np.int8(1 if value else -1))
+
+    def correct(self, box: Box, marks: np.ndarray) -> None:
+        """One undo step that paints where `marks` is 1 and erases where it is -1."""
+        old = self._corrections[box.slices]
+        swap = Swap(self._corrections, box.slices, np.where(marks, marks, old))
+        self._refresh(self._edits.do(Edit(box, (swap,))))
+
+    def undo(self) -> bool:
+        """Take back the last correction, never a step. False if there is none."""
+        return self._refresh(self._edits.undo())
+
+    def redo(self) -> bool:
+        return self._refresh(self._edits.redo())
+
+    def trade_corrections(self, other: "Annotation") -> None:
+        """Trade corrections, and their histories, with another annotation of the same image."""
+        self._checked("The other annotation", other._corrections)
+        self._corrections, other._corrections = other._corrections, self._corrections
+        self._edits, other._edits = other._edits, self._edits
+        box = Box.around(self._corrections | other._corrections)
+        self._refresh(box)
+        other._refresh(box)
+
+    def _refresh(self, box: Box | None) -> bool:
+        if box is None:
+            return False
+        corrections = self._corrections[box.slices]
+        self._mask[box.slices] = (self.base.mask(box) | (corrections > 0)) & (corrections >= 0)
+        self.changed.emit(box)
+        return True
+
+    def _compare(
+        self, box: Box, mask: np.ndarray, probability: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        free, now = self._corrections[box.slices] == 0, self._mask[box.slices]
+        change = self.base.upsampler.values(self.base.probability, box) - probability
+        return now & ~mask & free, mask & ~now & free, change * free
+
+    def _checked(self, name: str, pixels: np.ndarray) -> np.ndarray:
+        check_same_size(name, np.shape(pixels), self.shape)
+        return np.asarray(pixels)
+
+
+def _set_up(
+    image: np.ndarray, model: ModelName, policy: str, scale: float | None, device: str | None
+) -> tuple[Model, Scene]:
+    if policy not in POLICIES:
+        raise CurvirlError(f"There is no policy '{policy}'; choose from {', '.join(POLICIES)}.")
+    loaded = load_model(model, device)
+    return loaded, prepare(image, loaded.settings.field_diameter, scale)

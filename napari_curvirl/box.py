@@ -1,0 +1,78 @@
+"""Rectangles of pixels."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Box(NamedTuple):
+    row: int
+    col: int
+    height: int
+    width: int
+
+    @classmethod
+    def whole(cls, shape: tuple[int, ...]) -> "Box":
+        return cls(0, 0, shape[0], shape[1])
+
+    @classmethod
+    def between(cls, top: int, left: int, bottom: int, right: int) -> "Box":
+        return cls(top, left, max(bottom - top, 0), max(right - left, 0))
+
+    @classmethod
+    def around(cls, pixels: np.ndarray) -> "Box | None":
+        """The smallest box that holds every true pixel."""
+        rows = np.flatnonzero(pixels.any(axis=1))
+        if not rows.size:
+            return None
+        top, bottom = int(rows[0]), int(rows[-1]) + 1
+        cols = np.flatnonzero(pixels[top:bottom].any(axis=0))
+        return cls.between(top, int(cols[0]), bottom, int(cols[-1]) + 1)
+
+    @property
+    def bottom(self) -> int:
+        return self.row + self.height
+
+    @property
+    def right(self) -> int:
+        return self.col + self.width
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.row, self.bottom), slice(self.col, self.right)
+
+    def grown(self, margin: int) -> "Box":
+        return Box.between(
+            self.row - margin, self.col - margin, self.bottom + margin, self.right + margin
+        )
+
+    def moved(self, rows: int, cols: int) -> "Box":
+        return Box(self.row + rows, self.col + cols, self.height, self.width)
+
+    def relative_to(self, outer: "Box") -> "Box":
+        return self.moved(-outer.row, -outer.col)
+
+    def times(self, factor: int) -> "Box":
+        return Box(*(value * factor for value in self))
+
+    def clipped(self, shape: tuple[int, ...]) -> "Box":
+        return Box.between(
+            max(self.row, 0),
+            max(self.col, 0),
+            min(self.bottom, shape[0]),
+            min(self.right, shape[1]),
+        )
+
+    def joined(self, other: "Box") -> "Box":
+        return Box.between(
+            min(self.row, other.row),
+            min(self.col, other.col),
+            max(self.bottom, other.bottom),
+            max(self.right, other.right),
+        )
+
+    def tiles(self, side: int) -> Iterator["Box"]:
+        for row in range(self.row, self.bottom, side):
+            for col in range(self.col, self.right, side):
+                yield Box(row, col, side, side).clipped((self.bottom, self.right))

@@ -1,0 +1,131 @@
+"""Reading and writing single images and masks."""
+
+import gzip
+import io
+import zlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+import tifffile
+from PIL import Image, PngImagePlugin
+
+from napari_curvirl.errors import CurvirlError, size_text
+from napari_curvirl.files.atomic import write_atomically
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".webp")
+_CHECKSUM_KEY = "curvirl model output"
+
+
+def stem(path: Path) -> str:
+    """The name without `.gz` and one extension."""
+    return _unzipped(path).stem
+
+
+def images_in(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.glob("[!.]*")
+        if path.is_file() and _unzipped(path).suffix.lower() in SUFFIXES
+    )
+
+
+def read_image(path: Path) -> np.ndarray:
+    """Grey or RGB, upright, at the file's own bit depth."""
+    pixels = _decode(path, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    return pixels if pixels.ndim == 2 else np.ascontiguousarray(pixels[..., 2::-1])
+
+
+def read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """The foreground of a mask file, which belongs to an image of this shape."""
+    pixels = _decode(path, cv2.IMREAD_UNCHANGED)
+    if pixels.ndim == 3:
+        alpha = pixels[..., 3:]
+        drawn_on_clear = alpha.size and alpha.min() < alpha.max()
+        pixels = alpha[..., 0] if drawn_on_clear else pixels[..., :3].max(axis=2)
+    check_same_size(str(path), pixels.shape, shape)
+    return _foreground(np.nan_to_num(pixels))
+
+
+def check_same_size(name: str, mask_shape: tuple[int, ...], image_shape: tuple[int, ...]) -> None:
+    if len(mask_shape) != 2:
+        raise CurvirlError(f"{name} has {len(mask_shape)} dimensions, but a mask needs two.")
+    if mask_shape != image_shape[:2]:
+        raise CurvirlError(
+            f"{name} is {size_text(mask_shape)}, but the image is {size_text(image_shape)}."
+        )
+
+
+def write_image(folder: Path, name: str, image: np.ndarray) -> None:
+    """Write without loss: a PNG for 8 bits, a TIFF for anything else."""
+    file = io.BytesIO()
+    if image.dtype == np.uint8:
+        Image.fromarray(image).save(file, "PNG", compress_level=1)
+        write_atomically(folder / f"{name}.png", file.getvalue())
+    else:
+        tifffile.imwrite(file, image, photometric="rgb" if image.ndim == 3 else "minisblack")
+        write_atomically(folder / f"{name}.tif", file.getvalue())
+
+
+def write_mask(path: Path, mask: np.ndarray, *, model_output: bool = False) -> None:
+    """Write an 8-bit PNG of 0 and 255. A model's output carries a checksum of its pixels."""
+    picture = Image.fromarray(mask.astype(np.uint8) * 255)
+    notes = PngImagePlugin.PngInfo()
+    if model_output:
+        notes.add_text(_CHECKSUM_KEY, _checksum(picture))
+    file = io.BytesIO()
+    picture.save(file, "PNG", pnginfo=notes, compress_type=zlib.Z_RLE)
+    write_atomically(path, file.getvalue())
+
+
+def is_model_output(path: Path) -> bool:
+    """Whether a model wrote this mask and nobody has edited it since."""
+    try:
+        with PngImagePlugin.PngImageFile(path) as picture:
+            checksum = picture.info.get(_CHECKSUM_KEY)
+            return checksum is not None and checksum == _checksum(picture)
+    except (OSError, SyntaxError):
+        return False
+
+
+def _checksum(picture: Image.Image) -> str:
+    return str(zlib.crc32(picture.tobytes()))
+
+
+def _unzipped(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def _decode(path: Path, flags: int) -> np.ndarray:
+    # OpenCV's own complaints would come before our sentence.
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise CurvirlError(f"Cannot read {path}: {error.strerror}.") from error
+    try:
+        if _unzipped(path) != path:
+            content = gzip.decompress(content)
+        _, pages = cv2.imdecodemulti(np.frombuffer(content, np.uint8), flags, range=(0, 2))
+    except (OSError, EOFError, zlib.error, cv2.error):
+        pages = []
+    if not pages:
+        raise CurvirlError(f"Cannot read {path}: it is empty, truncated or not an image.")
+    if len(pages) > 1:
+        raise CurvirlError(f"{path} is a stack of several pages, not a single image.")
+    return pages[0]
+
+
+def _foreground(pixels: np.ndarray) -> np.ndarray:
+    """In a label image every label counts; a soft or JPEG mask is cut at half its range."""
+    low, high = float(pixels.min()), float(pixels.max())
+    if low == high:
+        return pixels > 0
+    raised = pixels > low
+    values = pixels[raised]
+    whole_numbers = np.array_equal(values, np.round(values))
+    # Labels are flat inside; blur and compression make neighbouring values differ.
+    both_raised = raised[:, 1:] & raised[:, :-1]
+    uneven = np.count_nonzero(both_raised & (pixels[:, 1:] != pixels[:, :-1]))
+    soft = not whole_numbers or (uneven > 0.1 * values.size and np.unique(values).size > 8)
+    return pixels > (low + high) / 2 if soft else raised
