@@ -1,0 +1,1 @@
+"""Training: the U-Nets from labels, then the policy from rewards."""

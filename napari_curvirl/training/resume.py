@@ -1,0 +1,56 @@
+"""The checkpoint from which an interrupted run goes on."""
+
+import json
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import safetensors.torch
+import torch
+
+from napari_curvirl.agent.checkpoint import tensors_to_bytes
+from napari_curvirl.agent.model import Model
+from napari_curvirl.errors import CurvirlError
+from napari_curvirl.files.atomic import write_atomically
+
+CHECKPOINT = "checkpoint.safetensors"
+Moments = dict[int, dict[str, torch.Tensor]]
+
+
+@dataclass
+class Position:
+    """How far a run has come."""
+
+    identity: str  # the command and the size of its data
+    stage: int = 0
+    seconds: float = 0.0  # spent in this stage
+    updates: list[int] = field(default_factory=lambda: [0, 0])  # per stage
+
+
+def save(path: Path, position: Position, model: Model, optimiser: torch.optim.Optimizer) -> None:
+    tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
+    for index, moments in optimiser.state_dict()["state"].items():
+        tensors |= {f"{index}/{name}": tensor for name, tensor in moments.items()}
+    write_atomically(path, tensors_to_bytes(tensors, {"position": json.dumps(asdict(position))}))
+
+
+def restore(path: Path, identity: str, model: Model) -> tuple[Position, Moments]:
+    """Load the weights into the model. Return the position and the optimiser's state."""
+    if not path.exists():
+        return Position(identity), {}
+    groups: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            position = Position(**json.loads(file.metadata()["position"]))
+        for key, tensor in safetensors.torch.load(path.read_bytes()).items():
+            group, name = key.split("/")
+            groups[group][name] = tensor
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise CurvirlError(f"{path} is damaged, so delete it to start again.") from error
+    if position.identity != identity:
+        raise CurvirlError(
+            f"{path} belongs to another run ({position.identity}), "
+            "so repeat that one or choose a new folder."
+        )
+    model.load_state_dict(groups.pop("model"))
+    return position, {int(index): moments for index, moments in groups.items()}
