@@ -109,6 +109,11 @@ class Annotation:
         return self.base.upsampler.values(self.base.probability, Box.whole(self.shape))
 
     @property
+    def attention(self) -> np.ndarray:
+        """The grid from which the policy chooses its next patch. Cells are `cell_size` pixels."""
+        return self.base.attention.copy()
+
+    @property
     def threshold(self) -> float:
         return self.base.threshold
 
@@ -131,12 +136,13 @@ class Annotation:
 
     def step(self) -> Step | None:
         """Take one step. None once the agent has stopped."""
+        attention = self.attention
         box = self.base.advance()
         if box is None:
             return None
         self._refresh(box)
         change = vars(self.change_in_last_step(box))
-        return Step(**change, attention=self.base.attention.copy(), is_cleanup=self.base.cleaned_up)
+        return Step(**change, attention=attention, is_cleanup=self.base.cleaned_up)
 
     def back(self) -> bool:
         """Take back one step; `step` then repeats it. False at the start."""

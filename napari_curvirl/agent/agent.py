@@ -27,9 +27,8 @@ class Move:
     where: tuple[slice, slice] | Pixels
     probability: np.ndarray
     is_cleanup: bool
-    # The attention that led to this move, in the cells where it differs from the move before.
     cells: Box
-    attention: np.ndarray
+    attention: np.ndarray  # of those cells, after the move
 
 
 class Agent:
@@ -62,22 +61,19 @@ class Agent:
     def moves(self) -> Iterator[Move]:
         """Every patch until the policy stops, and then the clean-up."""
         settings = self._model.settings
-        last = Box(0, 0, 0, 0)
         for _ in range(ceil(settings.steps_per_megapixel * self._plane.numel() / 1e6)):
             cells = self._choose()
             if cells is None:
                 break
-            attention = _to_array(self._attention[0][last.slices])
             self._refine(cells)
+            attention = _to_array(self._attention[0][cells.slices])
             box = cells.times(self._cell).clipped(self._shape)
             probability = _to_array(self._crop(self._probability, box)[0, 0])
-            yield Move(box, box.slices, probability, False, last, attention)
-            last = cells
+            yield Move(box, box.slices, probability, False, cells, attention)
         (rows, cols), probability = clean_up(self.probability(), settings)
         if rows.size:
             box = Box.between(*map(int, (rows.min(), cols.min(), rows.max() + 1, cols.max() + 1)))
-            attention = _to_array(self._attention[0][last.slices])
-            yield Move(box, (rows, cols), probability, True, last, attention)
+            yield Move(box, (rows, cols), probability, True, Box(0, 0, 0, 0), np.empty((0, 0)))
 
     def _segment_coarsely(self, cells: Box) -> None:
         context = cells.grown(TILE_HALO // self._cell).clipped(self._grid)

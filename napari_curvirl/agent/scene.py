@@ -52,10 +52,12 @@ def prepare(image: np.ndarray, field_diameter: float | None, scale: float | None
     shape = (max(round(image.shape[0] * scale), 1), max(round(image.shape[1] * scale), 1))
     _check_size(shape, f"At scale {scale:g} the image is")
     plane = resized(grey(image), shape)
-    field = np.isfinite(plane)
+    field = seen = np.isfinite(plane)
     if found:
-        field &= found.drawn(shape)
-    if not _flatten(plane, field):
+        # The networks do not see the rim, and learn to carry lines on across it.
+        inside = found.drawn(shape)
+        field, seen = field & inside, seen & found.without_rim(inside)
+    if not _flatten(plane, seen):
         field[:] = False
     return Scene(plane, field, scale)
 

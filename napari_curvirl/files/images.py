@@ -63,6 +63,7 @@ def write_image(folder: Path, name: str, image: np.ndarray) -> None:
         Image.fromarray(image).save(file, "PNG", compress_level=1)
         write_atomically(folder / f"{name}.png", file.getvalue())
     else:
+        image = image.astype(np.float32) if image.dtype == np.float16 else image  # for OpenCV
         tifffile.imwrite(file, image, photometric="rgb" if image.ndim == 3 else "minisblack")
         write_atomically(folder / f"{name}.tif", file.getvalue())
 

@@ -60,6 +60,20 @@ def _crop(source: Source, side: int, rng: np.random.Generator) -> np.ndarray:
         255
     )
     plane = warp(source.plane, cv2.INTER_CUBIC) * np.float32(np.exp(rng.uniform(-0.35, 0.35)))
+    seen = plane != 0
     if rng.random() < 0.3:
-        plane += rng.standard_normal(plane.shape, np.float32) * rng.uniform(0, 0.25) * field
+        plane += rng.standard_normal(plane.shape, np.float32) * rng.uniform(0, 0.25) * seen
+    if rng.random() < 0.15:
+        inside = _end_field(plane, seen, rng)
+        counts, field = counts * inside, field * inside
     return np.stack([plane, truth, counts, field])
+
+
+def _end_field(plane: np.ndarray, seen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw an edge of the field with a shaded rim, which is no structure. Return the inside."""
+    rows, cols = np.indices(plane.shape) - len(plane) / 2
+    angle = rng.uniform(0, 2 * np.pi)
+    depth = rows * np.cos(angle) + cols * np.sin(angle) + rng.uniform(0.05, 0.3) * len(plane)
+    shade = rng.uniform(-4, 1.5) * np.exp(-np.abs(depth) / rng.uniform(0.7, 5))
+    plane[:] = (plane + shade) * (seen & (depth > 0))
+    return depth > -rng.uniform(1, 4)
