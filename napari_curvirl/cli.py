@@ -1,0 +1,115 @@
+"""The `curvirl` command. Heavy imports sit inside the commands, so that `--help` is quick."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from napari_curvirl.errors import CurvirlError
+from napari_curvirl.files.models import DEFAULT_MODEL
+from napari_curvirl.training.job import Job
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+Device = Annotated[str | None, typer.Option(help="cuda, mps or cpu. Default: the best there is.")]
+
+
+@app.callback(invoke_without_command=True)
+def main(context: typer.Context) -> None:
+    """Ground truth for thin, branching structures. With no command, opens the viewer."""
+    if context.invoked_subcommand is None:
+        view()
+
+
+@app.command()
+def view(
+    path: Annotated[
+        Path | None, typer.Argument(help="An image or a folder. Default: the sample.")
+    ] = None,
+) -> None:
+    """Open napari with the Segment panel."""
+    from napari_curvirl.gui.launch import launch
+
+    with _one_sentence_errors():
+        launch(path)
+
+
+@app.command()
+def segment(
+    inputs: Annotated[list[Path], typer.Argument(help="Images, or folders of images.")],
+    out: Annotated[Path, typer.Option(help="The folder for the masks.")],
+    model: Annotated[str, typer.Option(help="A shipped model or a model folder.")] = DEFAULT_MODEL,
+    policy: Annotated[str, typer.Option(help="How the agent picks its patches.")] = "jump",
+    scale: Annotated[
+        float | None, typer.Option(help="1 is the image's own resolution. Default: automatic.")
+    ] = None,
+    device: Device = None,
+) -> None:
+    """Write each image's mask as an 8-bit PNG of 0 and 255."""
+    from napari_curvirl import batch
+    from napari_curvirl.agent.checkpoint import load_model
+
+    failed = 0
+    with _one_sentence_errors(), _progress_bar() as bar:
+        targets = batch.plan(inputs, out)
+        load_model(model, device)  # a bad model fails once, not once per image
+        for source, target in bar.track(targets.items(), description="Segmenting"):
+            try:
+                batch.segment_file(
+                    source, target, model=model, policy=policy, scale=scale, device=device
+                )
+            except CurvirlError as error:
+                failed += 1
+                bar.console.out(str(error), highlight=False)
+    typer.echo(f"Wrote {len(targets) - failed} of {len(targets)} masks to {out}.")
+    raise typer.Exit(1 if failed else 0)
+
+
+@app.command()
+def train(
+    datasets: Annotated[list[Path], typer.Argument(help="Folders with images/ and masks/.")],
+    out: Annotated[Path, typer.Option(help="The folder for the new model.")],
+    minutes: Annotated[float, typer.Option(help="The time to train for.")] = Job.minutes,
+    start: Annotated[
+        str, typer.Option("--from", help="The model to adapt; 'none' starts untrained.")
+    ] = Job.start,
+    seed: Annotated[int, typer.Option(min=0, help="Fixes first weights and crops.")] = Job.seed,
+    device: Device = None,
+) -> None:
+    """Train the U-Nets and the policy. Repeat an interrupted command to resume it."""
+    from napari_curvirl.training import trainer
+
+    job = Job(tuple(datasets), out, minutes, start, seed, device)
+    with _one_sentence_errors(), _progress_bar() as bar, closing(trainer.train(job)) as reports:
+        task, logged = bar.add_task("Starting", total=1), -1
+        for report in reports:
+            bar.update(task, completed=report.fraction, description=str(report))
+            percent = int(report.fraction * 20) * 5
+            if not bar.console.is_terminal and percent > logged:  # a log file shows no bar
+                typer.echo(f"{percent:3d}% {report}", err=True)
+                logged = percent
+    typer.echo(f"Wrote the model to {out}.")
+
+
+def _progress_bar() -> Progress:
+    console = Console(stderr=True)
+    columns = (
+        BarColumn(20),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}"),
+    )
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+@contextmanager
+def _one_sentence_errors() -> Iterator[None]:
+    try:
+        yield
+    except CurvirlError as error:
+        typer.echo(str(error), err=True)
+        raise typer.Exit(1) from error

@@ -1,0 +1,219 @@
+"""The groups of controls in the Segment panel. Each shows the controller's state on `refresh`."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from qtpy.QtWidgets import QHBoxLayout, QLabel, QMenu, QVBoxLayout, QWidget
+
+from napari_curvirl.files.models import shipped_models
+from napari_curvirl.gui import dialogs
+from napari_curvirl.gui.controller import Controller
+from napari_curvirl.gui.controls import Choice, Text, button, checkbox, row, set_slider, slider
+from napari_curvirl.gui.sources import label
+
+SCALES = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0)
+
+
+class Section(QWidget):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self.controller = controller
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        for each in self.rows():
+            layout.addLayout(each)
+
+    def rows(self) -> list[QHBoxLayout]:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        self.setEnabled(self.controller.document is not None and not self.controller.loading)
+
+
+class InputSection(Section):
+    def rows(self) -> list[QHBoxLayout]:
+        self._folders: list[str] = []
+        self.image = Choice("The image to work on (PageUp, PageDown)", self.controller.choose)
+        self.model = Choice("A shipped model, or a folder that training wrote", self._pick_model)
+        self.view = Choice(
+            "Red and blue stand out on the enhanced view (Q)",
+            partial(setattr, self.controller.display, "enhanced"),
+        )
+        return [row("Image", self.image), row("Model", self.model, "View", self.view)]
+
+    def refresh(self) -> None:
+        controller = self.controller
+        sources = [(label(each), each) for each in controller.sources.all()]
+        self.image.show_entries(sources, controller.chosen)
+        model = controller.options.model
+        if model not in shipped_models() + self._folders:
+            self._folders.append(model)
+        models = [(Path(each).name, each) for each in shipped_models() + self._folders]
+        self.model.show_entries([*models, ("Folder…", None)], model)
+        views = [("enhanced", True), ("original", False)]
+        self.view.show_entries(views, controller.display.enhanced)
+
+    def _pick_model(self, model: str | None) -> None:
+        if chosen := model or dialogs.choose_folder(self, "Choose a model folder"):
+            self.controller.set_options(model=str(chosen))
+        self.refresh()
+
+
+class PlaySection(Section):
+    def rows(self) -> list[QHBoxLayout]:
+        player = self.controller.player
+        self.play = button("Play", "Play or pause the agent (G)", player.toggle)
+        self.back = button("Back", "Take back one step (Shift+N)", partial(player.step, -1))
+        self.step = button("Step", "Refine one patch (N)", player.step)
+        self.finish = button("Finish", "Run until the agent stops (Shift+G)", player.finish)
+        self.position = slider(0, 0, "Go to any step taken so far", player.go_to)
+        self.speed = slider(1, 30, "Steps per second during Play", self._set_speed)
+        self.position_text, self._speed_text = QLabel(), QLabel()
+        self.position_text.setMinimumWidth(90)
+        self._speed_text.setMinimumWidth(90)
+        return [
+            row(self.play, self.back, self.step, self.finish),
+            row(self.position, self.position_text),
+            row(self.speed, self._speed_text),
+        ]
+
+    def refresh(self) -> None:
+        super().refresh()
+        player, document = self.controller.player, self.controller.document
+        self.play.setText("Pause" if player.playing else "Play")
+        set_slider(self.speed, player.speed)
+        self._speed_text.setText(f"{player.speed} steps/s")
+        if document is None:
+            return
+        base, position = document.annotation.base, document.annotation.position
+        set_slider(self.position, position, position + len(base.history.undone))
+        self.position_text.setText(f"step {position}" + (", done" if base.finished else ""))
+        self.back.setEnabled(position > 0)
+        for forward in (self.play, self.step, self.finish):
+            forward.setEnabled(not base.finished)
+
+    def _set_speed(self, value: int) -> None:
+        self.controller.player.speed = value
+        self.refresh()
+
+
+class OverlaySection(Section):
+    def rows(self) -> list[QHBoxLayout]:
+        display = self.controller.display
+        tips = {
+            "box": "The patch of the last step, in green (H hides all overlays)",
+            "attention": "In violet: the map from which the policy picks its next patch",
+            "changes": "Added in red, removed in blue; paler where only the probability moved",
+            "probability": "The agent's probability map, under the mask",
+            "trail": "Every patch so far",
+            "follow": "Keep the camera on the patch",
+        }
+        self.boxes = {
+            name: checkbox(name.capitalize(), tip, partial(setattr, display, name))
+            for name, tip in tips.items()
+        }
+        self.since = Choice(
+            "What red and blue compare with", partial(setattr, display, "since_start")
+        )
+        self.threshold = slider(
+            1,
+            99,
+            "The probability above which a pixel is in the mask",
+            lambda percent: self.controller.set_threshold(percent / 100),
+        )
+        self._threshold_text = QLabel()
+        self._threshold_text.setMinimumWidth(90)
+        boxes = list(self.boxes.values())
+        return [
+            row(*boxes[:3]),
+            row("Changes", self.since),
+            row(*boxes[3:]),
+            row(self.threshold, self._threshold_text),
+        ]
+
+    def refresh(self) -> None:
+        super().refresh()
+        display, document = self.controller.display, self.controller.document
+        for name, box in self.boxes.items():
+            box.setChecked(getattr(display, name))
+        periods = [("of the last step", False), ("since the coarse mask", True)]
+        self.since.show_entries(periods, display.since_start)
+        threshold = document.annotation.threshold if document else 0.5
+        set_slider(self.threshold, round(threshold * 100))
+        self._threshold_text.setText(f"threshold {threshold:.2f}")
+
+
+class CorrectSection(Section):
+    def rows(self) -> list[QHBoxLayout]:
+        editor = self.controller.editor
+        self.paint = button(
+            "Paint", "napari's brush (P; size: [ and ])", partial(editor.use, "paint")
+        )
+        self.erase = button("Erase", "napari's eraser (E)", partial(editor.use, "erase"))
+        self.undo = button("Undo", "Take back a stroke (Ctrl+Z)", editor.undo)
+        self.redo = button("Redo", "Bring back a stroke (Ctrl+Shift+Z)", editor.redo)
+        self.open_mask = button("Open mask", "Start from a file or a Labels layer", lambda: None)
+        self.mask_menu = QMenu(self)
+        self.mask_menu.aboutToShow.connect(self._list_masks)
+        self.open_mask.setMenu(self.mask_menu)
+        self.export = button(
+            "Export", "Write the image and this mask into a dataset (Ctrl+Enter)", self.export_again
+        )
+        self.export_to = button("Export to…", "Export into another folder", self._export_elsewhere)
+        return [
+            row(self.paint, self.erase, self.undo, self.redo),
+            row(self.open_mask, self.export, self.export_to),
+        ]
+
+    def export_again(self) -> None:
+        if folder := self.controller.exporter.folder:
+            self.controller.export(folder)
+        else:
+            self._export_elsewhere()
+
+    def _export_elsewhere(self) -> None:
+        start = self.controller.exporter.folder
+        if folder := dialogs.choose_folder(self, "Choose the dataset folder", start):
+            self.controller.export(folder)
+
+    def _list_masks(self) -> None:
+        controller = self.controller
+        entries: list[tuple[str, Callable[[], None]]] = [("From a file…", self._open_mask_file)]
+        for layer in controller.sources.masks():
+            text = "From the layer " + layer.name.replace("&", "&&")
+            entries.append((text, partial(controller.open_mask, layer)))
+        if controller.document and controller.document.given_mask is not None:
+            entries.append(("The agent's own", partial(controller.open_mask, None)))
+        self.mask_menu.clear()
+        for text, action in entries:
+            self.mask_menu.addAction(text, action)
+
+    def _open_mask_file(self) -> None:
+        if path := dialogs.choose_file(self, "Choose a mask"):
+            self.controller.open_mask(path)
+
+
+class SettingsSection(Section):
+    def rows(self) -> list[QHBoxLayout]:
+        change = self.controller.set_options
+        self.scale = Choice(
+            "The size at which the networks see the image", lambda x: change(scale=x)
+        )
+        self.device = Choice("Where the networks run", lambda name: change(device=name))
+        self.found = Text()
+        return [row("Scale", self.scale, "Device", self.device), row(self.found)]
+
+    def refresh(self) -> None:
+        options, document = self.controller.options, self.controller.document
+        scales = [("auto", None), *((f"{scale:g}", scale) for scale in SCALES)]
+        self.scale.show_entries(scales, options.scale)
+        self.device.show_entries([("auto", None), ("CPU", "cpu")], options.device)
+        self.found.clear()
+        if document:
+            annotation = document.annotation
+            self.found.setText(
+                f"Policy {options.policy}, at scale {annotation.scale:.2f}. "
+                f"The field of view is {annotation.field_share:.0%} of the image."
+            )

@@ -1,0 +1,107 @@
+"""The Segment panel."""
+
+from collections.abc import Callable
+from functools import partial
+
+from napari import Viewer
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtGui import QHideEvent, QShowEvent
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+from superqt import QCollapsible
+
+from napari_curvirl.gui import sections
+from napari_curvirl.gui.controller import Controller
+from napari_curvirl.gui.controls import Text
+
+
+class SegmentPanel(QWidget):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__()
+        self.controller = controller = Controller.of(napari_viewer)
+        self.input = sections.InputSection(controller)
+        self.playback = sections.PlaySection(controller)
+        self.overlays = sections.OverlaySection(controller)
+        self.correct = sections.CorrectSection(controller)
+        self.settings = sections.SettingsSection(controller)
+        self.status, self.summary = Text(), Text()
+        collapsed = QCollapsible("Settings")
+        collapsed.addWidget(self.settings)
+        collapsed.toggleButton().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        layout = QVBoxLayout(self)
+        layout.setSpacing(10)
+        for part in (self.input, self.playback, self.overlays, self.correct):
+            layout.addWidget(part)
+        for widget in (self.summary, self.status, collapsed):
+            layout.addWidget(widget)
+        layout.addStretch()
+        self._refresh()
+
+    def sizeHint(self) -> QSize:
+        """As narrow as it can be: the canvas needs the room."""
+        return QSize(self.minimumSizeHint().width(), super().sizeHint().height())
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        if event is None or event.spontaneous():  # the window was only restored
+            return
+        controller = self.controller
+        controller.changed.connect(self._refresh)
+        controller.display.events.connect(self._refresh)
+        for key, action in self._keys().items():
+            controller.viewer.bind_key(key, _key_handler(action), overwrite=True)
+        window: QWidget = self
+        while parent := window.parentWidget():  # a floating dock is a window of its own
+            window = parent
+        controller.activate(window)
+
+    def hideEvent(self, event: QHideEvent | None) -> None:
+        """The only sign that napari gives of a dock's removal."""
+        if event is None or event.spontaneous():  # the window was only minimised
+            return
+        controller = self.controller
+        controller.changed.disconnect(self._refresh)
+        controller.display.events.disconnect(self._refresh)
+        for key in self._keys():
+            controller.viewer.bind_key(key, None, overwrite=True)
+        controller.deactivate()
+
+    def _keys(self) -> dict[str, Callable[[], object]]:
+        controller = self.controller
+        display = controller.display
+        return {
+            "G": self.playback.play.click,
+            "Shift-G": self.playback.finish.click,
+            "N": self.playback.step.click,
+            "Shift-N": self.playback.back.click,
+            "H": lambda: setattr(display, "overlays", not display.overlays),
+            "Q": lambda: setattr(display, "enhanced", not display.enhanced),
+            "PageUp": partial(controller.choose_neighbour, -1),
+            "PageDown": partial(controller.choose_neighbour, 1),
+            "Control-Enter": self.correct.export.click,
+            # The Mask layer answers these two itself; here they work with any layer selected.
+            "Control-Z": self.correct.undo.click,
+            "Control-Shift-Z": self.correct.redo.click,
+        }
+
+    def _refresh(self) -> None:
+        for section in (self.input, self.playback, self.overlays, self.correct, self.settings):
+            section.refresh()
+        controller, notes = self.controller, []
+        if document := controller.document:
+            notes.append(f"Runs on the {document.device}.")
+            if document.unexported:
+                notes.append("Corrections not exported.")
+            if controller.layers.mask not in controller.viewer.layers:
+                notes.append("Paint or Step brings the Mask layer back.")
+            elif not controller.display.overlays:
+                notes.append("H shows the overlays.")
+        self.summary.setText(" ".join(notes))
+        self.status.setText(controller.status)
+
+
+def _key_handler(action: Callable[[], object]) -> Callable[[Viewer], None]:
+    """napari wants a named function of the viewer."""
+
+    def handle(_: Viewer) -> None:
+        action()
+
+    return handle

@@ -1,0 +1,54 @@
+"""Running slow work off the UI thread."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from qtpy.QtCore import QTimer
+
+from napari_curvirl.errors import CurvirlError
+
+Callback = Callable[[Any], object]
+
+
+class Worker:
+    """Runs jobs in order, and calls back on the UI thread. Its thread ends with its last job."""
+
+    def __init__(self) -> None:
+        self._jobs: deque[tuple[Future[Any], Callback, Callback]] = deque()
+        self._executor: ThreadPoolExecutor | None = None
+        self._timer = QTimer()
+        self._timer.setInterval(5)
+        self._timer.timeout.connect(self._deliver)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._jobs)
+
+    def run(self, job: Callable[[], Any], done: Callback, failed: Callable[[str], object]) -> None:
+        self._executor = self._executor or ThreadPoolExecutor(1, thread_name_prefix="curvirl")
+        self._jobs.append((self._executor.submit(job), done, failed))
+        self._timer.start()
+
+    def abandon(self) -> None:
+        """Let the jobs end unheard, as when the window has gone."""
+        self._jobs.clear()
+        self._timer.stop()
+        if self._executor:
+            self._executor.shutdown(wait=False)
+            self._executor = None
+
+    def _deliver(self) -> None:
+        while self._jobs and self._jobs[0][0].done():
+            future, done, failed = self._jobs.popleft()
+            error = future.exception()
+            if error is None:
+                done(future.result())
+            elif isinstance(error, CurvirlError):
+                failed(str(error))
+            else:
+                failed(f"Unexpected {type(error).__name__}: {error}")
+                raise error  # napari shows the traceback
+        if not self._jobs:
+            self.abandon()
