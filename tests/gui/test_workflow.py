@@ -1,0 +1,86 @@
+import numpy as np
+from qtpy.QtTest import QTest
+from skimage import data
+
+from napari_curvirl import Annotation, segment
+from tests.gui.user import our_threads
+from tests.pictures import load
+
+
+def test_from_the_menu_to_a_trained_model(user, tmp_path):
+    user.menu(user.viewer.window.file_menu, "Open Sample", "Retina")
+    user.open_segment()
+    user.viewer.reset_view()
+    panel, expected = user.panel, Annotation(data.retina())
+    assert np.array_equal(user.shown, expected.mask)
+    assert expected.device.type.upper() in panel.summary.text()
+    assert user.window.height() <= 768
+
+    user.click(panel.playback.step)
+    user.press("N")
+    user.settle()
+    expected.seek(2)
+    assert np.array_equal(user.shown, expected.mask)
+
+    user.viewer.layers["Mask"].brush_size = 15
+    user.press("G")
+    user.until(lambda: user.annotation.position > 3)
+    user.press("P")
+    with user.dragging((700, 300), (700, 1100)):
+        held = user.annotation.position
+        user.qtbot.wait(600)
+        assert user.annotation.position == held and panel.playback.play.text() == "Pause"
+    user.press("E")
+    user.drag((300, 700), (600, 700))
+    user.until(lambda: user.annotation.position > held)
+    user.press("Shift+G")
+    user.settle()
+    finished = segment(data.retina()).mask
+    corrections = user.annotation.corrections
+    assert (corrections[700, 305:1095] == 1).all() and (corrections[305:595, 700] == -1).all()
+    assert np.array_equal(user.shown, np.where(corrections, corrections > 0, finished))
+
+    corrected = user.shown
+    user.press("Ctrl+Z")
+    assert np.array_equal(user.shown, finished | (corrections > 0))
+    user.press("Ctrl+Z")
+    assert np.array_equal(user.shown, finished)
+    user.press("Ctrl+Shift+Z")
+    user.press("Ctrl+Shift+Z")
+    assert np.array_equal(user.shown, corrected)
+
+    assert "not exported" in panel.summary.text()
+    user.export(tmp_path / "set")
+    assert "not exported" not in panel.summary.text()
+    written = load(tmp_path / "set/masks/retina.png")
+    assert written.dtype == np.uint8 and np.array_equal(written, corrected * 255)
+    assert np.array_equal(load(tmp_path / "set/images/retina.png"), data.retina())
+
+    train = user.open_train()
+    QTest.keyClicks(train.dataset.line_edit.native, str(tmp_path / "set"))
+    QTest.keyClicks(train.output.line_edit.native, str(tmp_path / "adapted"))
+    train.minutes.value = 0.05
+    user.click(train.start)
+    user.until(lambda: train.start.text() == "Train")
+    assert train.progress.value() == 100 and "adapted" in train.status.text()
+
+    with user.answering(tmp_path / "adapted"):
+        user.pick(panel.input.model, "Folder…")
+    user.settle()
+    adapted = Annotation(data.retina(), tmp_path / "adapted").mask
+    assert np.array_equal(user.shown, np.where(corrections, corrections > 0, adapted))
+
+
+def test_training_stops_with_its_panel_and_keeps_a_checkpoint(user, dataset, tmp_path):
+    train = user.open_train()
+    user.click(train.start)
+    assert "Choose a dataset" in train.status.text()
+    train.dataset.value, train.output.value = tmp_path / "nothing", tmp_path / "new"
+    user.click(train.start)
+    user.until(lambda: "nothing is not a dataset" in train.status.text())
+    train.dataset.value = dataset
+    user.click(train.start)
+    user.until(lambda: "U-Nets" in train.status.text())
+    user.viewer.window.remove_dock_widget(train)
+    user.until(lambda: not our_threads())
+    assert [path.name for path in (tmp_path / "new").iterdir()] == ["checkpoint.safetensors"]

@@ -1,0 +1,153 @@
+"""A person at the window: everything goes through real mouse and key events."""
+
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+from qtpy.QtCore import QPoint, Qt, QTimer
+from qtpy.QtGui import QKeySequence
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication, QFileDialog, QLineEdit, QMenu, QMessageBox
+
+from napari_curvirl.gui.segment import SegmentPanel
+from napari_curvirl.gui.train import TrainPanel
+
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+NONE = Qt.KeyboardModifier.NoModifier
+MODIFIERS = {
+    "Ctrl": Qt.KeyboardModifier.ControlModifier,
+    "Shift": Qt.KeyboardModifier.ShiftModifier,
+}
+PATIENCE = 60_000
+
+
+def our_threads():
+    return [each for each in threading.enumerate() if each.name.startswith("curvirl")]
+
+
+class User:
+    def __init__(self, viewer, qtbot):
+        self.viewer, self.qtbot = viewer, qtbot
+        self.window = viewer.window._qt_window
+        self.canvas = viewer.window._qt_viewer.canvas
+        self.panel = None
+
+    @property
+    def annotation(self):
+        return self.panel.controller.document.annotation
+
+    @property
+    def shown(self):
+        return self.viewer.layers["Mask"].data > 0
+
+    def menu(self, menu, *titles):
+        for title in titles:
+            menu = menu if isinstance(menu, QMenu) else menu.menu()
+            menu.popup(QPoint(10, 10))
+            (action,) = (each for each in menu.actions() if title in each.text().replace("&", ""))
+            last, menu = menu, action
+            if title is not titles[-1]:
+                last.hide()
+        QTest.mouseClick(last, LEFT, NONE, last.actionGeometry(action).center())
+
+    def open_segment(self):
+        self.menu(self.viewer.window.plugins_menu, "Curvilinear RL Segment", "Segment")
+        self.panel = self.window.findChild(SegmentPanel)
+        self.settle()
+
+    def open_train(self):
+        self.menu(self.viewer.window.plugins_menu, "Curvilinear RL Segment", "Train")
+        panel = self.window.findChild(TrainPanel)
+        self.until(panel.isVisible)
+        return panel
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+
+    def settle(self):
+        """Wait until loading, exporting and any steps that were asked for are done."""
+        self.qtbot.wait(20)
+        controller = self.panel.controller
+        self.until(lambda: not controller.worker.busy and not controller.player.moving)
+
+    def click(self, widget):
+        assert widget.isVisible() and widget.isEnabled()
+        QTest.mouseClick(widget, LEFT, NONE, QPoint(10, widget.height() // 2))
+
+    def pick(self, combo, text):
+        self.click(combo)
+        view = combo.view()
+        view.setCurrentIndex(combo.model().index(combo.findText(text), 0))
+        QTest.keyClick(view, Qt.Key.Key_Return)
+
+    def press(self, keys):
+        *held, key = keys.split("+")
+        modifiers = NONE
+        for name in held:
+            modifiers |= MODIFIERS[name]
+        code = QKeySequence(key)[0]
+        code = code.key() if hasattr(code, "key") else Qt.Key(code)
+        QTest.keyClick(self.window.focusWidget() or self.canvas.native, code, modifiers)
+
+    def mouse(self, event, pixel, button=LEFT):
+        world = np.array(self.viewer.layers["Mask"].data_to_world(pixel))
+        camera, native = self.viewer.scene.camera, self.canvas.native
+        y, x = (world - camera.center[-2:]) * camera.zoom + (
+            native.height() / 2,
+            native.width() / 2,
+        )
+        point, handle = (
+            native.mapTo(self.window, QPoint(round(x), round(y))),
+            self.window.windowHandle(),
+        )
+        if event == QTest.mouseMove:
+            event(handle, point)
+        else:
+            event(handle, button, NONE, point)
+        self.qtbot.wait(30)  # napari drops moves that follow each other too closely
+
+    @contextmanager
+    def dragging(self, start, end):
+        self.mouse(QTest.mousePress, start)
+        self.mouse(QTest.mouseMove, np.add(start, end) / 2)
+        yield
+        self.mouse(QTest.mouseMove, end)
+        self.mouse(QTest.mouseRelease, end)
+
+    def drag(self, start, end):
+        with self.dragging(start, end):
+            pass
+
+    def paint(self, start=(50, 40), end=(50, 200)):
+        self.click(self.panel.correct.paint)
+        self.drag(start, end)
+
+    @contextmanager
+    def answering(self, *answers):
+        """Answer the dialogs that open, in order: a path, or the text of a button."""
+        waiting, asked = list(answers), []
+
+        def answer():
+            dialog = QApplication.activeModalWidget()
+            if isinstance(dialog, QFileDialog):
+                name = dialog.findChild(QLineEdit, "fileNameEdit")
+                name.setText(str(waiting.pop(0)))
+                QTest.keyClick(name, Qt.Key.Key_Return)
+            elif isinstance(dialog, QMessageBox):
+                asked.append(dialog.text())
+                text = waiting.pop(0) if waiting else "Cancel"
+                self.click(next(each for each in dialog.buttons() if text in each.text()))
+
+        timer = QTimer(interval=20, timeout=answer)
+        timer.start()
+        yield asked
+        self.until(lambda: not waiting)
+        timer.stop()
+
+    def export(self, folder, *answers):
+        folder.mkdir(exist_ok=True)
+        with self.answering(folder, *answers) as asked:
+            self.click(self.panel.correct.export_to)
+            self.settle()
+        self.settle()
+        return asked

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.ndimage import uniform_filter
+
+from napari_curvirl import Annotation, CurvirlError, segment
+from tests.pictures import rectangle
+
+
+@pytest.mark.parametrize("scale", [None, 0.7, 1.5])
+def test_steps_account_for_every_change_and_end_at_segments_result(crop, scale):
+    annotation = Annotation(crop, scale=scale)
+    mask, probability, steps = annotation.mask, annotation.probability, 0
+    while step := annotation.step():
+        row, col, height, width = step.box
+        box = np.s_[row : row + height, col : col + width]
+        assert not (mask[box] & step.added).any() and mask[box][step.removed].all()
+        mask[box] ^= step.added | step.removed
+        probability[box] += step.probability_change
+        assert np.array_equal(mask, annotation.mask)
+        assert np.allclose(probability, annotation.probability, atol=1e-5)
+        assert step.probability_change.any()
+        steps += 1
+    assert steps > 3
+    assert annotation.step() is None
+    assert np.array_equal(mask, segment(crop, scale=scale).mask)
+
+
+def test_each_patch_is_where_its_attention_is_highest(retina):
+    annotation = Annotation(retina)
+    while (step := annotation.step()) and not step.is_cleanup:
+        row, col, height, width = (value // 16 for value in step.box)
+        side = max(height, width) | 1
+        best = uniform_filter(step.attention, side, mode="constant").max() * side**2
+        chosen = step.attention[row : row + height, col : col + width].sum()
+        assert chosen == pytest.approx(best, rel=1e-3)
+        assert annotation.attention.sum() < step.attention.sum()
+    assert annotation.position > 10
+
+
+def test_back_restores_everything_and_step_repeats(crop):
+    annotation = Annotation(crop)
+    states = [(annotation.mask, annotation.probability, annotation.attention)]
+    boxes = []
+    while step := annotation.step():
+        states.append((annotation.mask, annotation.probability, annotation.attention))
+        boxes.append(step.box)
+    for state in reversed(states[:-1]):
+        assert annotation.back()
+        now = (annotation.mask, annotation.probability, annotation.attention)
+        assert all(map(np.array_equal, now, state))
+    assert not annotation.back()
+    assert [step.box for step in iter(annotation.step, None)] == boxes
+
+
+def test_painting_pins_pixels_that_had_the_value_already(crop):
+    annotation = Annotation(crop)
+    coarse = annotation.mask
+    annotation.paint(coarse, True)
+    annotation.paint(~coarse, False)
+    annotation.run()
+    assert np.array_equal(annotation.mask, coarse)
+    assert not np.array_equal(segment(crop).mask, coarse)
+
+
+def test_a_given_mask_changes_only_where_the_agent_steps(crop):
+    given = rectangle(crop.shape[:2], 20, 20, 170, 230)
+    annotation = Annotation(crop, mask=given * 255)
+    annotation.threshold = 0.3
+    assert np.array_equal(annotation.mask, given)
+    stepped = rectangle(given.shape, *annotation.step().box)
+    assert np.array_equal(annotation.mask, np.where(stepped, annotation.probability > 0.3, given))
+    annotation.run()
+    annotation.seek(0)
+    assert np.array_equal(annotation.mask, given)
+
+
+def test_a_mask_of_another_size_is_refused_with_both_sizes(crop):
+    with pytest.raises(CurvirlError, match=r"210 x 270 px.*270 x 210 px"):
+        Annotation(crop, mask=np.zeros((270, 210)))
+    with pytest.raises(CurvirlError, match="5 x 5 px"):
+        Annotation(crop).paint(np.ones((5, 5), bool), True)
+
+
+def test_returned_arrays_are_the_callers_own(crop):
+    annotation = Annotation(crop)
+    annotation.mask[:] = True
+    assert not annotation.mask.all()
+
+
+sides = st.integers(1, 80)
+strokes = st.tuples(st.integers(0, 200), st.integers(0, 260), sides, sides, st.booleans())
+actions = st.lists(strokes | st.sampled_from(["step", "back", "run", "undo", "redo"]), max_size=20)
+
+
+@given(actions=actions, scale=st.sampled_from([0.6, 1]))
+def test_corrections_outlast_anything_and_undo_to_the_agents_mask(crop, actions, scale):
+    annotation, alone = Annotation(crop, scale=scale), Annotation(crop, scale=scale)
+    standing, undone = [], []
+    for action in actions:
+        if isinstance(action, tuple):
+            standing.append((rectangle(annotation.shape, *action[:4]), action[4]))
+            undone.clear()
+            annotation.paint(*standing[-1])
+        elif action in ("undo", "redo"):
+            source, target = (standing, undone) if action == "undo" else (undone, standing)
+            assert getattr(annotation, action)() == bool(source)
+            target.extend([source.pop()] if source else [])
+        else:
+            getattr(annotation, action)()
+            getattr(alone, action)()
+        expected = alone.mask
+        for where, value in standing:
+            expected[where] = value
+        assert np.array_equal(annotation.mask, expected)
+    while annotation.undo():
+        pass
+    assert np.array_equal(annotation.mask, alone.mask)

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from napari_curvirl import segment
+from tests.pictures import load, save
+
+
+def test_segment_writes_the_apis_mask(curvirl, tmp_path, crop):
+    source = save(tmp_path / "fond d'œil.v2.png", crop)
+    assert curvirl("segment", source, "--out", tmp_path / "out", "--scale", 0.7).exit_code == 0
+    written = load(tmp_path / "out/fond d'œil.v2.png")
+    assert written.dtype == np.uint8
+    assert np.array_equal(written, segment(crop, scale=0.7).mask * 255)
+
+
+@pytest.mark.parametrize("content", [None, b"", b"some text", b"\x89PNG\r\n\x1a\n\0\0"])
+def test_a_bad_file_is_named_and_the_rest_goes_on(curvirl, tmp_path, crop, content):
+    bad, good = tmp_path / "[bold]bad.png", save(tmp_path / "good.png", crop)
+    if content is not None:
+        bad.write_bytes(content)
+    result = curvirl("segment", bad, good, "--out", tmp_path / "out")
+    assert result.exit_code == 1
+    assert str(bad) in result.stderr and result.stderr.count("\n") == 1
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["good.png"]
+
+
+def test_an_input_is_never_overwritten(curvirl, tmp_path, crop):
+    source = save(tmp_path / "a.png", crop)
+    assert curvirl("segment", tmp_path, "--out", tmp_path).exit_code == 1
+    assert np.array_equal(load(source), crop)
+
+
+def test_a_result_is_replaced_until_a_person_edits_it(curvirl, tmp_path, crop):
+    command = ("segment", save(tmp_path / "a.png", crop), "--out", tmp_path / "out")
+    assert [curvirl(*command).exit_code for _ in range(2)] == [0, 0]
+    edited = 255 - load(tmp_path / "out/a.png")
+    save(tmp_path / "out/a.png", edited)
+    assert "not overwritten" in curvirl(*command).stderr
+    assert np.array_equal(load(tmp_path / "out/a.png"), edited)
+
+
+def test_two_inputs_never_share_a_mask(curvirl, tmp_path, crop):
+    sources = save(tmp_path / "a.png", crop), save(tmp_path / "a.tif", crop)
+    result = curvirl("segment", *sources, "--out", tmp_path / "out")
+    assert result.exit_code == 1 and "a.tif" in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_missing_model_is_named_once(curvirl, dataset):
+    result = curvirl("segment", dataset / "images", "--out", dataset / "out", "--model", "gone")
+    assert result.exit_code == 1 and result.stderr.count("gone") == 1
+
+
+def test_view_refuses_an_unreadable_file(curvirl, tmp_path):
+    result = curvirl("view", tmp_path / "gone.png")
+    assert result.exit_code == 1 and "gone.png" in result.stderr

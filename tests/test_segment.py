@@ -1,0 +1,175 @@
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from skimage import data
+from skimage.measure import label
+
+from napari_curvirl import Annotation, CurvirlError, segment
+from napari_curvirl.agent import agent
+from napari_curvirl.agent.checkpoint import load_model
+from tests.pictures import curves, disc, f1
+
+
+def test_finds_dark_lines():
+    image, truth = curves()
+    result = segment(image)
+    assert (result.mask.dtype, result.probability.dtype) == (bool, np.float32)
+    assert f1(result.mask, truth) > 0.8
+    assert np.array_equal(result.mask, result.probability > 0.5)
+
+
+def test_a_run_is_deterministic(retina):
+    assert np.array_equal(segment(retina).probability, segment(retina).probability)
+
+
+def test_the_result_has_no_specks(retina):
+    assert np.bincount(label(segment(retina).mask).ravel()).min() >= 20
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda image: image.astype(np.uint16) * 257,
+        lambda image: image.astype(np.uint16) * 16,
+        lambda image: image.astype(np.int16) - 128,
+        lambda image: image / 255,
+        lambda image: image * 1e-9,
+        lambda image: (image / 255).astype(np.float16),
+        lambda image: image.astype(">u2"),
+        lambda image: np.dstack([image, np.full(image.shape[:2], 255, np.uint8)]),
+        np.asfortranarray,
+    ],
+)
+def test_the_form_of_the_array_does_not_matter(retina, convert):
+    assert f1(segment(convert(retina)).mask, segment(retina).mask) > 0.98
+
+
+def test_the_scale_follows_the_field_of_view(retina):
+    large = Annotation(data.retina())
+    large.run()
+    assert large.scale == pytest.approx(0.385, abs=0.01)
+    shrunk = cv2.resize(large.probability, retina.shape[:2], interpolation=cv2.INTER_AREA)
+    assert f1(shrunk > 0.5, segment(retina).mask) > 0.85
+
+
+@pytest.mark.parametrize("height", [560, 440], ids=["round", "cut at top and bottom"])
+def test_the_edge_of_the_field_is_not_a_vessel(height):
+    image, truth = curves((height, 560), count=12)
+    field = disc(image.shape, 268)
+    photograph = cv2.GaussianBlur(field * 1.0, (0, 0), 1) * image + 6
+    mask = segment(photograph).mask
+    far_from_lines = cv2.dilate(truth.view(np.uint8), np.ones((7, 7))) == 0
+    assert not (mask & ~field).any()
+    assert (mask & far_from_lines & ~disc(image.shape, 255)).sum() < 20
+    assert f1(mask, truth & field) > 0.8
+
+
+def test_an_ordinary_picture_counts_everywhere(crop):
+    lines, truth = curves()
+    for image in (crop, lines, 255 - lines, truth * 200, ~truth * 200):
+        assert Annotation(image).field_share == 1
+
+
+def test_missing_values_do_not_spread(crop):
+    image = crop[..., 1].astype(np.float32)
+    whole = segment(image).mask
+    image[:10, :10] = np.nan
+    result = segment(image)
+    assert np.isfinite(result.probability).all()
+    assert f1(result.mask, whole) > 0.97
+
+
+@pytest.mark.parametrize("value", [0, 200, np.nan])
+def test_a_blank_image_has_an_empty_mask(value):
+    annotation = Annotation(np.full((100, 120), value))
+    assert annotation.step() is None
+    assert not annotation.mask.any()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 2), (17, 33, 3), (40, 40, 1)])
+@pytest.mark.parametrize("scale", [None, 0.3, 2])
+def test_tiny_and_thin_images(shape, scale):
+    image = np.random.default_rng(0).integers(0, 255, shape)
+    assert segment(image, scale=scale).mask.shape == shape[:2]
+
+
+def test_tiles_leave_no_seams(retina, monkeypatch):
+    whole = Annotation(retina).probability
+    monkeypatch.setattr(agent, "TILE", 192)
+    assert np.abs(Annotation(retina).probability - whole).max() < 2e-3
+
+
+def test_the_agent_works_longer_on_a_larger_image(crop):
+    def refined_share(image):
+        annotation = Annotation(image)
+        annotation.run()
+        return sum(box.height * box.width for box in annotation.patches) / annotation.mask.size
+
+    mosaic = np.pad(crop, ((0, 840), (0, 1080), (0, 0)), mode="symmetric")
+    assert refined_share(mosaic) == pytest.approx(refined_share(crop), rel=0.35)
+
+
+def test_tensors_are_made_on_the_models_device(crop):
+    expected = segment(crop, device="cpu").mask
+    with torch.device("meta"):  # a tensor made on the default device would now fail to mix
+        assert np.array_equal(segment(crop, device="cpu").mask, expected)
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "message"),
+    [
+        (np.zeros((5, 30, 30)), {}, "grey or RGB"),
+        (np.zeros((0, 30)), {}, "grey or RGB"),
+        (np.zeros((30, 30), complex), {}, "real numbers"),
+        (np.broadcast_to(0, (20_000, 20_000)), {}, "limit"),
+        (np.zeros((3000, 3000), np.uint8), {"scale": 8}, "limit"),
+        (np.zeros((30, 30)), {"scale": 0}, "scale"),
+        (np.zeros((30, 30)), {"policy": "dance"}, "dance"),
+        (np.zeros((30, 30)), {"device": "abacus"}, "abacus"),
+        (np.zeros((30, 30)), {"model": "nowhere"}, "nowhere"),
+    ],
+)
+def test_bad_arguments_are_named(image, options, message):
+    with pytest.raises(CurvirlError, match=message):
+        segment(image, **options)
+
+
+@pytest.mark.parametrize("name", ["model.json", "weights.safetensors"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda file: file.unlink(),
+        lambda file: file.write_bytes(b""),
+        lambda file: file.write_bytes(b"[]"),
+        lambda file: file.write_bytes(file.read_bytes()[:-40] + bytes(40)),
+    ],
+)
+def test_a_damaged_model_is_named(crop, model_copy, name, damage):
+    segment(crop, model_copy)  # a cached copy must not hide the damage
+    damage(model_copy / name)
+    with pytest.raises(CurvirlError, match=name):
+        segment(crop, model_copy)
+
+
+def test_a_model_from_a_newer_version_is_refused(crop, model_copy):
+    (model_copy / "model.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(CurvirlError, match="newer version"):
+        segment(crop, model_copy)
+
+
+def test_models_are_cached():
+    assert load_model("retina") is load_model("retina")
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [("cli", "torch"), ("gui.segment", "torch"), ("gui.train", "torch"), ("annotation", "qtpy")],
+)
+def test_imports_stay_light(module, unwanted):
+    code = f"import sys, napari_curvirl.{module}; sys.exit('{unwanted}' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
