@@ -67,6 +67,11 @@ class Controller:
     def document(self) -> Document | None:
         return self.layers.document
 
+    @property
+    def busy(self) -> bool:
+        """Whether anything that was asked for is still under way."""
+        return self.worker.busy or self.player.moving or self.layers.changes.drawing
+
     def activate(self, window: QWidget) -> None:
         if self._guard is None:
             self._guard = WindowGuard(window, self.unexported)

@@ -67,8 +67,7 @@ class User:
     def settle(self):
         """Wait until loading, exporting and any steps that were asked for are done."""
         self.qtbot.wait(20)
-        controller = self.panel.controller
-        self.until(lambda: not controller.worker.busy and not controller.player.moving)
+        self.until(lambda: not self.panel.controller.busy)
 
     def click(self, widget):
         assert widget.isVisible() and widget.isEnabled()
