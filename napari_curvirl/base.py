@@ -8,6 +8,7 @@ import numpy as np
 from napari_curvirl.agent.agent import Agent, Move
 from napari_curvirl.agent.upsample import Upsampler
 from napari_curvirl.box import Box
+from napari_curvirl.errors import CurvirlError
 from napari_curvirl.history import Edit, History, Swap
 
 LOOKAHEAD = 200  # moves
@@ -30,7 +31,7 @@ class Base:
         self._moves = agent.moves()
         self._planned: deque[Move] = deque()
         self._planning = Lock()
-        self._stopped = False
+        self._stopped = self._broken = False
         self._cleanup: Edit | None = None
 
     def mask(self, box: Box) -> np.ndarray:
@@ -66,7 +67,11 @@ class Base:
     def plan(self) -> None:
         """Compute one more move. It changes nothing that is shown, so any thread may call it."""
         with self._planning:
+            if self._broken:
+                raise CurvirlError("The agent was interrupted in a step, so it cannot go on.")
+            self._broken = True  # an exception ends the generator, which is not the agent's stop
             move = next(self._moves, None)
+            self._broken = False
             if move is None:
                 self._stopped = True
             else:

@@ -62,7 +62,7 @@ def segment(
                 batch.segment_file(
                     source, target, model=model, policy=policy, scale=scale, device=device
                 )
-            except CurvirlError as error:
+            except (CurvirlError, OSError) as error:
                 failed += 1
                 bar.console.out(str(error), highlight=False)
     typer.echo(f"Wrote {len(targets) - failed} of {len(targets)} masks to {out}.")
@@ -84,15 +84,31 @@ def train(
     from napari_curvirl.training import trainer
 
     job = Job(tuple(datasets), out, minutes, start, seed, device)
-    with _one_sentence_errors(), _progress_bar() as bar, closing(trainer.train(job)) as reports:
-        task, logged = bar.add_task("Starting", total=1), -1
+    with (
+        _one_sentence_errors(),
+        _saying_how_to_resume(),
+        _progress_bar() as bar,
+        closing(trainer.train(job)) as reports,
+    ):
+        task, logged = bar.add_task("Starting", total=1), (-1, "")
         for report in reports:
             bar.update(task, completed=report.fraction, description=str(report))
             percent = int(report.fraction * 20) * 5
-            if not bar.console.is_terminal and percent > logged:  # a log file shows no bar
+            if (
+                not bar.console.is_terminal and (percent, report.stage) != logged
+            ):  # a log file shows no bar
                 typer.echo(f"{percent:3d}% {report}", err=True)
-                logged = percent
+                logged = (percent, report.stage)
     typer.echo(f"Wrote the model to {out}.")
+
+
+@contextmanager
+def _saying_how_to_resume() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Repeat the command to resume.", err=True)
+        raise
 
 
 def _progress_bar() -> Progress:
@@ -110,6 +126,6 @@ def _progress_bar() -> Progress:
 def _one_sentence_errors() -> Iterator[None]:
     try:
         yield
-    except CurvirlError as error:
+    except (CurvirlError, OSError) as error:
         typer.echo(str(error), err=True)
         raise typer.Exit(1) from error

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import uniform_filter
 
 from napari_curvirl import Annotation, CurvirlError, segment
+from napari_curvirl.agent.model import Model
 from tests.pictures import rectangle
 
 
@@ -81,6 +84,15 @@ def test_a_mask_of_another_size_is_refused_with_both_sizes(crop):
         Annotation(crop, mask=np.zeros((270, 210)))
     with pytest.raises(CurvirlError, match="5 x 5 px"):
         Annotation(crop).paint(np.ones((5, 5), bool), True)
+
+
+def test_an_interrupted_run_does_not_pass_for_a_finished_one(crop, monkeypatch):
+    annotation = Annotation(crop)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Model, "local_logits", Mock(side_effect=KeyboardInterrupt))
+        annotation.run()
+    with pytest.raises(CurvirlError, match="interrupted"):
+        annotation.run()
 
 
 def test_returned_arrays_are_the_callers_own(crop):

@@ -23,6 +23,7 @@ GREY = MASK.astype(np.uint8)
         ("blue.png", np.dstack([GREY * 0, GREY * 0, GREY * 255])),
         ("off black.png", GREY * 248 + 4),
         ("on clear.png", np.dstack([GREY * 0] * 3 + [GREY * 255])),
+        ("nearly opaque.png", np.dstack([GREY * 255] * 3 + [255 - np.eye(200, 240, dtype="u1")])),
         ("labels.png", GREY * (1 + np.arange(240) // 20).astype(np.uint8)),
         ("soft.png", cv2.GaussianBlur(GREY * 255, (0, 0), 0.6)),
         ("probability.tif", GREY * np.float32(0.9) + np.float32(0.02)),
@@ -44,6 +45,13 @@ def test_a_gzipped_image(tmp_path, crop):
     packed = tmp_path / "a.ppm.gz"
     packed.write_bytes(gzip.compress(save(tmp_path / "a.ppm", crop).read_bytes()))
     assert np.array_equal(read_image(packed), crop)
+
+
+def test_a_deep_tiff_with_its_channels_one_after_another(tmp_path, crop):
+    deep = crop.astype(np.uint16) * 257
+    options = {"photometric": "rgb", "planarconfig": "separate", "compression": "lzw"}
+    tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(deep, 2, 0), **options)
+    assert np.array_equal(read_image(tmp_path / "a.tif"), deep)
 
 
 def test_a_stack_is_not_taken_for_its_first_page(tmp_path):

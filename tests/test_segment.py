@@ -12,6 +12,7 @@ from skimage.measure import label
 from napari_curvirl import Annotation, CurvirlError, segment
 from napari_curvirl.agent import agent
 from napari_curvirl.agent.checkpoint import load_model
+from napari_curvirl.agent.devices import choose_device
 from tests.pictures import curves, disc, f1
 
 
@@ -160,6 +161,16 @@ def test_a_model_from_a_newer_version_is_refused(crop, model_copy):
     (model_copy / "model.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(CurvirlError, match="newer version"):
         segment(crop, model_copy)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_the_best_usable_device_is_chosen(monkeypatch, cuda, mps, expected):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert choose_device().type == expected
 
 
 def test_models_are_cached():

@@ -24,7 +24,6 @@ def one_update_a_second(monkeypatch):
     """A clock by which a budget buys the same training on any machine."""
     ticks = itertools.count()
     monkeypatch.setattr(trainer, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
-    monkeypatch.setattr(trainer, "SCENES_PER_SECOND", 0.2)
 
 
 @pytest.mark.usefixtures("one_update_a_second")
@@ -46,7 +45,7 @@ def test_training_from_nothing_learns_the_lines(curvirl, dataset, tmp_path):
 @pytest.mark.usefixtures("one_update_a_second")
 def test_a_seed_fixes_the_result_and_every_network_learns(dataset, tmp_path):
     def weights(name, seed):
-        list(trainer.train(Job((dataset,), tmp_path / name, 0.3, seed=seed, device="cpu")))
+        list(trainer.train(Job((dataset,), tmp_path / name, 0.6, seed=seed, device="cpu")))
         return read_model(tmp_path / name).state_dict()
 
     first, again, other = weights("a", 1), weights("b", 1), weights("c", 2)
@@ -67,7 +66,7 @@ def test_an_interrupted_run_resumes(curvirl, dataset, tmp_path, stop_after):
     reports.close()
     other = curvirl("train", dataset, "--out", job.out, "--minutes", 3)
     assert other.exit_code == 1 and "another run" in other.stderr
-    fractions = [report.fraction for report in trainer.train(job)][1:]
+    fractions = [report.fraction for report in trainer.train(job) if report.fraction]
     assert min(fractions) > reached and fractions[-1] == 1
     assert Annotation(curves()[0], job.out).mask.any()
 
@@ -107,9 +106,10 @@ def test_the_policy_learns_where_the_gain_is_and_when_to_stop(monkeypatch):
 
     monkeypatch.setattr(actor_critic, "tabulate", scene)
     monkeypatch.setattr(simulator, "PRICE", 1.0)
+    monkeypatch.setattr(actor_critic, "MAX_SCENES", 20)
     torch.manual_seed(0)
     model, rng = Model(Settings()), np.random.default_rng(0)
-    learner = actor_critic.ActorCritic(model, [], scenes=20)
+    learner = actor_critic.ActorCritic(model, [], enough=lambda: False)
     learner.optimiser.param_groups[0]["lr"] = learner.learning_rate
     for _ in range(200):
         learner.update(rng)
@@ -130,6 +130,7 @@ def test_the_policy_learns_where_the_gain_is_and_when_to_stop(monkeypatch):
         (lambda folder: (folder / "masks/1.png").write_text("text"), "1.png"),
         (lambda folder: save(folder / "masks/1.png", np.ones((9, 9), bool)), "1.png is 9 x 9 px"),
         (lambda folder: save(folder / "masks/1.tif", curves()[1]), "1.tif"),
+        (lambda folder: save(folder / "masks/1.png", ~curves()[1]), "1.png looks inverted"),
         (lambda folder: [save(p, load(p) * 0) for p in (folder / "masks").iterdir()], "empty"),
     ],
 )

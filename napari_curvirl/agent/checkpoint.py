@@ -28,7 +28,7 @@ def load_model(name: str | os.PathLike[str], device: str | None = None) -> Model
 
 @lru_cache(maxsize=8)
 def _cached(folder: Path, _stamps: object, device: torch.device) -> Model:
-    return read_model(folder).frozen().to(device)
+    return read_model(folder).to(device).frozen()
 
 
 def read_model(folder: Path) -> Model:

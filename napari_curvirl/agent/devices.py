@@ -7,7 +7,9 @@ from napari_curvirl.errors import CurvirlError
 
 def choose_device(name: str | None = None) -> torch.device:
     """The named device, or else the best one: CUDA, then MPS, then the CPU."""
-    found = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    # The count alone includes cards whose driver is too old for this torch.
+    cards = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    found = [f"cuda:{index}" for index in range(cards)]
     found += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
     wanted = {"auto": found[0], "cuda": "cuda:0"}.get(name or "auto", name)
     if wanted not in found:

@@ -4,7 +4,7 @@ import copy
 from typing import Annotated, Self
 
 import torch
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
 from napari_curvirl.agent.attention import Attention
@@ -27,6 +27,15 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     steps_per_megapixel: PositiveInt = 2000
     faint_threshold: Share = 0.2
     smallest_piece: int = 20
+
+    @model_validator(mode="after")
+    def _patches_fit(self) -> Self:
+        sides = [cells * self.cell + 2 * self.halo for cells in (1, 2)]
+        if any(side % self.local_unet.stride for side in sides):
+            raise ValueError("a patch with its halo must fit the local U-Net's stride")
+        if not self.patch_cells or not all(cells % 2 for cells in self.patch_cells):
+            raise ValueError("patches are centred on a cell, so their sides are odd")
+        return self
 
     @property
     def cell(self) -> int:

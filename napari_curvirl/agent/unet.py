@@ -45,11 +45,10 @@ class UNet(nn.Module):
         self.narrow = nn.ModuleList(nn.Conv2d(deep, width, 1) for deep, width in upward)
         self.up = nn.ModuleList(Conv(width, width) for _, width in upward)
         self.head = nn.Conv2d(widths[0], shape.fold**2, 1)
-        self.channels_last()
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         """Return the logits, and the features of the deepest level."""
-        x = F.pixel_unshuffle(planes, self.fold).contiguous(memory_format=torch.channels_last)
+        x = _laid_out(F.pixel_unshuffle(planes, self.fold))
         skips: list[Tensor] = []
         for level in self.down:
             x = level(F.max_pool2d(x, 2) if skips else x)
@@ -67,10 +66,11 @@ class UNet(nn.Module):
                     cast(nn.Conv2d, block[0]), cast(nn.BatchNorm2d, block[1])
                 )
                 del block[1]
-        self.channels_last()
-
-    def channels_last(self) -> None:
-        """Store the kernels in the order that convolves fastest."""
         for kernel in self.parameters():
             if kernel.ndim == 4:
-                kernel.data = kernel.data.contiguous(memory_format=torch.channels_last)
+                kernel.data = _laid_out(kernel.data)
+
+
+def _laid_out(tensor: Tensor) -> Tensor:
+    """Channels last convolves twice as fast, but on MPS torch gets its gradients wrong."""
+    return tensor if tensor.is_mps else tensor.contiguous(memory_format=torch.channels_last)

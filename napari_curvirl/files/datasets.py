@@ -29,6 +29,7 @@ class Example:
     image: np.ndarray
     mask: np.ndarray
     reviewed: np.ndarray  # the pixels that count in losses, rewards and scores
+    mask_file: Path
 
 
 def read_dataset(folder: Path) -> Iterator[Example]:
@@ -46,7 +47,7 @@ def read_dataset(folder: Path) -> Iterator[Example]:
         image = images.read_image(pictures[key])
         everything = np.ones(image.shape[:2], bool)
         reviewed = images.read_mask(regions[key], image.shape) if key in regions else everything
-        yield Example(image, images.read_mask(mask, image.shape), reviewed)
+        yield Example(image, images.read_mask(mask, image.shape), reviewed, mask)
 
 
 @dataclass(frozen=True)

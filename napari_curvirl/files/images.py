@@ -41,7 +41,7 @@ def read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     pixels = _decode(path, cv2.IMREAD_UNCHANGED)
     if pixels.ndim == 3:
         alpha = pixels[..., 3:]
-        drawn_on_clear = alpha.size and alpha.min() < alpha.max()
+        drawn_on_clear = alpha.any() and (alpha == 0).mean() > 0.5
         pixels = alpha[..., 0] if drawn_on_clear else pixels[..., :3].max(axis=2)
     check_same_size(str(path), pixels.shape, shape)
     return _foreground(np.nan_to_num(pixels))
@@ -108,13 +108,24 @@ def _decode(path: Path, flags: int) -> np.ndarray:
         if _unzipped(path) != path:
             content = gzip.decompress(content)
         _, pages = cv2.imdecodemulti(np.frombuffer(content, np.uint8), flags, range=(0, 2))
-    except (OSError, EOFError, zlib.error, cv2.error):
+        if len(pages) == 1 and pages[0].ndim == 3 and pages[0].itemsize > 1:
+            pages = [_unscrambled(pages[0], content)]
+    except (OSError, EOFError, ValueError, zlib.error, cv2.error):
         pages = []
     if not pages:
         raise CurvirlError(f"Cannot read {path}: it is empty, truncated or not an image.")
     if len(pages) > 1:
         raise CurvirlError(f"{path} is a stack of several pages, not a single image.")
     return pages[0]
+
+
+def _unscrambled(pixels: np.ndarray, content: bytes) -> np.ndarray:
+    """Above 8 bits, OpenCV garbles a TIFF whose channels are stored one after another."""
+    if content[:2] in (b"II", b"MM"):
+        with tifffile.TiffFile(io.BytesIO(content)) as tiff:
+            if tiff.pages.first.planarconfig == tifffile.PLANARCONFIG.SEPARATE:
+                return np.moveaxis(tiff.pages.first.asarray()[2::-1], 0, 2)
+    return pixels
 
 
 def _foreground(pixels: np.ndarray) -> np.ndarray:

@@ -53,13 +53,15 @@ class Controller:
         self.loading = False
         self._wanted: tuple[Plane, Any] | None = None  # and the array that it is a plane of
         self._request = 0  # counts loads, so that an outdated one is dropped
-        self._active = False
+        self.panels: list[Any] = []  # those on show
         self._guard: WindowGuard | None = None
         self.sources.changed.connect(self._follow_viewer)
         self.player.moved.connect(self.layers.draw_step)
-        self.player.started.connect(self.layers.bring_to_front)
+        self.player.started.connect(self.layers.restore)
         for signal in (self.player.moved, self.player.state_changed, self.editor.edited):
             signal.connect(self.changed.emit)
+        for signal in (self.player.moved, self.editor.edited):
+            signal.connect(self._clear_status)
         self.player.failed.connect(self.report)
         self.exporter.reported.connect(self.report)
 
@@ -76,16 +78,17 @@ class Controller:
         if self._guard is None:
             self._guard = WindowGuard(window, self.unexported)
             window.destroyed.connect(self._forget)
-        self._active = True
         self.player.attach(self.document.annotation if self.document else None)
+        if isinstance(self.chosen, Path):  # it was still loading
+            self.choose(self.chosen)
         self.sources.report_soon()
 
     def deactivate(self) -> None:
         """Stop the agent. Strokes are still recorded, and an export still completes."""
-        self._active = False
         self.player.attach(None)
         if self.loading:
             self._request, self.loading, self._wanted = self._request + 1, False, None
+            self.status = self.document.notice if self.document else NO_IMAGE
 
     def report(self, message: str) -> None:
         self.status = message
@@ -104,7 +107,7 @@ class Controller:
         elif isinstance(source, Image):
             plane = self.sources.plane_of(source)
             self._wanted = plane, plane.source()
-            self.sources.show_alone(source)
+            source.visible = True
             if document := self.sources.document_of(plane):
                 self._show(document)
             else:
@@ -150,24 +153,32 @@ class Controller:
 
     def set_threshold(self, value: float) -> None:
         if self.document:
-            self.document.annotation.threshold = value
+            self.document.set_threshold(value)
             self.layers.draw_step()
             self.changed.emit()
 
     def export(self, folder: Path) -> None:
         if self.document:
+            self.player.pause()
             self.editor.flush()
             self.exporter.export(self.document, folder)
 
+    def _clear_status(self) -> None:
+        """A message is about the mask as it was."""
+        if self.document and not self.loading and self.status != self.document.notice:
+            self.report(self.document.notice)
+
     def _follow_viewer(self) -> None:
-        if not self._active:
+        if not self.panels:
             return
         sources, document = self.sources, self.document
+        sources.keep_only_work(document)
         newest, sources.newest = sources.newest, None
         if newest in sources.images():
             self.choose(newest)
         elif document and self.chosen is document.plane.layer and self._was_closed(document):
             self.chosen, self._wanted = document, None
+            self.display.enhanced = True  # the only view that is left of it
             self.report(f"{document.plane.name} is closed, but its corrections are kept.")
         elif self.chosen is not document and self.chosen not in sources.all():
             self.choose(next(reversed(sources.images()), None))
@@ -234,11 +245,12 @@ class Controller:
             self.editor.flush()
             self.layers.show(document)
         self.sources.keep_only_work(document)
+        self.sources.put_other_files_away(self.chosen)
         self.player.attach(document.annotation if document else None)
         if document:
             self.options = document.options
             self.layers.bring_to_front()
-        self.report(document.notice() if document else NO_IMAGE)
+        self.report(document.notice if document else NO_IMAGE)
 
     def _forget(self) -> None:
         self.worker.abandon()

@@ -1,6 +1,7 @@
 """One image that the panel works on, and where it comes from."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -69,6 +70,7 @@ class Document:
     enhanced: np.ndarray
     options: Options
     given_mask: np.ndarray | None
+    threshold: float | None = None  # if the user has set one
     exported_revision: object | None = None
     exported_files: dict[Path, int] = field(default_factory=dict)  # with their modification times
 
@@ -90,14 +92,20 @@ class Document:
     def succeed(self, old: "Document") -> None:
         """Take over from the same image with other options."""
         self.annotation.trade_corrections(old.annotation)
+        if old.threshold:
+            self.set_threshold(old.threshold)
         self.exported_revision, self.exported_files = old.exported_revision, old.exported_files
 
+    def set_threshold(self, value: float) -> None:
+        self.threshold = self.annotation.threshold = value
+
+    @cached_property
     def notice(self) -> str:
         if self.given_mask is None:
             return "Play to refine the mask, and paint or erase at any time."
         if self.given_mask.mean() > 0.5:
             return "Most of the opened mask is foreground: it may be inverted."
-        return "Opened the mask. The agent's steps replace it box by box; Back restores it."
+        return "Steps replace the opened mask patch by patch; Back restores it."
 
     @property
     def device(self) -> str:
@@ -108,14 +116,14 @@ class Document:
     @property
     def unexported(self) -> bool:
         """Whether closing would lose corrections."""
-        revision = self.annotation.revision
-        return revision is not None and revision is not self.exported_revision
+        return self.annotation.revision is not self.exported_revision
 
     @property
     def untouched(self) -> bool:
         """Whether loading it again would give the same."""
         annotation = self.annotation
-        return not (annotation.revision or annotation.position or self.given_mask is not None)
+        work = (annotation.revision, annotation.position, self.exported_files)
+        return not any(work) and self.given_mask is None and self.threshold is None
 
 
 def _enhanced(image: np.ndarray) -> np.ndarray:

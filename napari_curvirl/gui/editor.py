@@ -36,7 +36,7 @@ class Editor:
         """Pick one of napari's own tools."""
         if self._layers.document:
             self._layers.display.overlays = True
-            self._layers.bring_to_front()
+            self._layers.restore()
             self._layers.mask.visible = True
             self._layers.mask.selected_label = 1
             self._layers.mask.mode = mode
@@ -71,3 +71,4 @@ class Editor:
     def _redraw(self) -> None:
         if document := self._layers.document:
             self._layers.draw_box(Box.whole(document.annotation.shape))
+            self.edited.emit()

@@ -1,6 +1,7 @@
 """Exporting the displayed mask into a dataset folder."""
 
 from pathlib import Path
+from typing import ClassVar
 
 from psygnal import Signal
 from qtpy.QtWidgets import QApplication
@@ -13,6 +14,7 @@ from napari_curvirl.gui.worker import Worker
 
 class Exporter:
     reported = Signal(str)
+    latest_folder: ClassVar[Path | None] = None  # of any viewer, for the Train panel to offer
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
@@ -35,7 +37,7 @@ class Exporter:
             )
 
         def done(file: Path) -> None:
-            self.folder = folder
+            self.folder = Exporter.latest_folder = folder
             document.exported_revision = revision
             document.exported_files[file] = file.stat().st_mtime_ns
             self.reported.emit(f"Exported {file}")

@@ -1,4 +1,4 @@
-"""Keeping napari's window from taking corrections with it, by closing or by crashing."""
+"""Where napari's window would get in the way: closing on corrections, crashing, eating keys."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,7 @@ from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import QWidget
 
 from napari_curvirl.gui.dialogs import confirm
+from napari_curvirl.gui.labels import MaskLayer
 
 
 class WindowGuard(QObject):
@@ -14,7 +15,9 @@ class WindowGuard(QObject):
         super().__init__(window)
         self._unexported = unexported
         window.installEventFilter(self)
-        window.findChild(QtViewer).viewer.layers.events.removing.connect(self._before_removal)
+        viewer = window.findChild(QtViewer)
+        viewer.viewer.layers.events.removing.connect(self._before_removal)
+        viewer.layers.clicked.connect(self._after_layer_click)
 
     def eventFilter(self, window: QWidget, event: QEvent) -> bool:
         if event.type() != QEvent.Type.Close:
@@ -34,6 +37,13 @@ class WindowGuard(QObject):
         """
         if viewer := self._visible_viewer():
             viewer.canvas.native.makeCurrent()
+
+    def _after_layer_click(self) -> None:
+        """In the layer list, E and P would jump to the layers whose names start that way."""
+        viewer = self._visible_viewer()
+        on_mask = viewer and isinstance(viewer.viewer.layers.selection.active, MaskLayer)
+        if viewer and on_mask and viewer.layers.window().focusWidget() is viewer.layers:
+            viewer.canvas.native.setFocus()
 
     def _visible_viewer(self) -> QtViewer | None:
         viewer = self.parent().findChild(QtViewer)

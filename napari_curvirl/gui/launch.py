@@ -7,8 +7,7 @@ import napari
 from napari_curvirl.errors import CurvirlError
 from napari_curvirl.files.images import images_in, read_image
 from napari_curvirl.gui.controller import Controller
-
-PLUGIN = "napari-curvirl"
+from napari_curvirl.gui.segment import SegmentPanel
 
 
 def open_viewer(path: Path | None) -> napari.Viewer:
@@ -20,13 +19,24 @@ def open_viewer(path: Path | None) -> napari.Viewer:
     viewer = napari.Viewer()
     controller = Controller.of(viewer)
     controller.sources.add_files(files)
-    viewer.window.add_plugin_dock_widget(PLUGIN, "Segment")
+    # Under the name that the Plugins menu gives it, so that the menu opens no second one.
+    dock = viewer.window.add_dock_widget(
+        SegmentPanel(viewer), name="Segment (Curvilinear RL Segment)"
+    )
+    dock.window().showMaximized()
     if path is None:
-        viewer.open_sample(PLUGIN, "retina")
+        viewer.open_sample("napari-curvirl", "retina")
     elif single is not None:
         controller.sources.open_file(path, single)
     else:
         controller.choose(files[0])
+
+    def fit_once_loaded() -> None:  # by then the window has its final size
+        if controller.document:
+            controller.changed.disconnect(fit_once_loaded)
+            viewer.reset_view()
+
+    controller.changed.connect(fit_once_loaded)
     return viewer
 
 

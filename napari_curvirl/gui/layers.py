@@ -14,7 +14,7 @@ from napari_curvirl.gui.changes import Changes
 from napari_curvirl.gui.document import Document
 from napari_curvirl.gui.labels import MaskLayer
 
-GREEN, VIOLET = (0.1, 1, 0.2), (0.7, 0.2, 1)
+GREEN, VIOLET, ORANGE = (0.1, 1, 0.2), (0.7, 0.2, 1), (1, 0.55, 0)
 
 
 @dataclass
@@ -40,11 +40,17 @@ class Layers:
         blank = np.zeros((2, 2), np.float32)
         # Dimmed, so that the white mask stands out on the brightest background.
         self.enhanced = Image(blank, name="Enhanced", contrast_limits=(0, 360))
-        self.probability = Image(blank, name="Probability", contrast_limits=(0, 1))
+        self.probability = Image(
+            blank,
+            name="Probability",
+            colormap=_fading_in(ORANGE, "probability"),
+            contrast_limits=(0, 1),
+            gamma=0.6,
+        )
         self.attention = Image(
             blank,
             name="Attention",
-            colormap=Colormap([(*VIOLET, 0), (*VIOLET, 1)], name="attention"),
+            colormap=_fading_in(VIOLET, "attention"),
             contrast_limits=(0, 0.8),
             opacity=0.6,
             interpolation2d="linear",
@@ -65,6 +71,7 @@ class Layers:
     def show(self, document: Document | None) -> None:
         if self.document:
             self.document.annotation.changed.disconnect(self.draw_box)
+        had_image, extent = self.document is not None, self.mask.extent.world
         self.document = document
         self._restart_changes()
         if document is None:
@@ -77,6 +84,10 @@ class Layers:
         self.mask.data = document.annotation.mask.view(np.uint8)
         self.place()
         self._apply_display()
+        if not np.allclose(extent, self.mask.extent.world):
+            self.mask.brush_size = max(round(2 / document.annotation.scale), 3)
+            if had_image:  # on the first image, the user may have zoomed in already
+                self._viewer.fit_to_view(layers=[self.mask])
 
     def place(self) -> None:
         """Line every layer up with the image."""
@@ -96,19 +107,31 @@ class Layers:
         self._fit_line_widths()
 
     def bring_to_front(self) -> None:
-        """Put the layers on top, also any that were deleted, and select the mask."""
+        """Put the image and these layers on top, also any that were deleted; select the mask."""
         if self.document is None:
             return
-        layers = self._viewer.layers
-        # These two join the list only once they are switched on.
-        optional = {self.probability: self.display.probability, self.trail: self.display.trail}
-        wanted = [each for each in self.all if each in layers or optional.get(each, True)]
+        layers, image = self._viewer.layers, self.document.plane.layer
+        for layer in self._missing():
+            layers.append(layer)
+        # With the image, or the original view would show whichever picture lay highest.
+        wanted = [each for each in (image, *self.all) if each in layers]
         if list(layers)[-len(wanted) :] != wanted:
             for layer in wanted:
-                if layer not in layers:
-                    layers.append(layer)
-            layers.move_multiple([layers.index(each) for each in wanted], len(layers))
+                layers.move(layers.index(layer), len(layers))
         layers.selection.active = self.mask
+
+    def restore(self) -> None:
+        """Bring back deleted layers and select the mask, but otherwise keep the user's order."""
+        if self._missing():
+            self.bring_to_front()
+        elif self.document:
+            self._viewer.layers.selection.active = self.mask
+
+    def _missing(self) -> list[Layer]:
+        # These two join the list only once they are switched on.
+        optional = {self.probability: self.display.probability, self.trail: self.display.trail}
+        absent = [each for each in self.all if each not in self._viewer.layers]
+        return [each for each in absent if optional.get(each, True)]
 
     def draw_box(self, box: Box) -> None:
         if self.document:
@@ -157,7 +180,7 @@ class Layers:
         ):
             if layer.visible != wanted:
                 layer.visible = wanted
-        self.bring_to_front()
+        self.restore()
 
     def _fit_line_widths(self) -> None:
         """Keep the lines equally thick on the screen at any zoom."""
@@ -172,6 +195,10 @@ def _replace(layer: Layer, data: np.ndarray) -> None:
         layer.refresh(thumbnail=False, extent=False)
     else:
         layer.data = data
+
+
+def _fading_in(colour: tuple[float, float, float], name: str) -> Colormap:
+    return Colormap([(*colour, 0), (*colour, 1)], name=name)
 
 
 def _lines(name: str, opacity: float) -> Vectors:

@@ -29,6 +29,7 @@ class Player:
         self._annotation: Annotation | None = None
         self._target: float = 0
         self._planning = False
+        self.held = False  # by a stroke in progress
         self._beat, self._catch_up = QTimer(), QTimer()
         self._beat.timeout.connect(self._on_beat)
         self._catch_up.timeout.connect(self._approach_target)
@@ -69,6 +70,7 @@ class Player:
     def pause(self) -> None:
         self._beat.stop()
         self._catch_up.stop()
+        self.held = False
         self._target = self._annotation.position if self._annotation else 0
         self.state_changed.emit()
 
@@ -98,7 +100,10 @@ class Player:
 
     def _approach_target(self) -> None:
         annotation = self._annotation
-        if annotation is None or self._in_stroke():  # a write now would mix with the stroke
+        if self.held != self._in_stroke():  # a write now would mix with the stroke
+            self.held = not self.held
+            self.state_changed.emit()
+        if annotation is None or self.held:
             return
         start, deadline = annotation.position, time.monotonic() + SLICE_SECONDS
         while annotation.position > self._target and time.monotonic() < deadline:

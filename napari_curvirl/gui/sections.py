@@ -52,6 +52,7 @@ class InputSection(Section):
             self._folders.append(model)
         models = [(Path(each).name, each) for each in shipped_models() + self._folders]
         self.model.show_entries([*models, ("Folder…", None)], model)
+        self.model.setEnabled(not controller.loading)
         views = [("enhanced", True), ("original", False)]
         self.view.show_entries(views, controller.display.enhanced)
 
@@ -174,6 +175,7 @@ class CorrectSection(Section):
             self._export_elsewhere()
 
     def _export_elsewhere(self) -> None:
+        self.controller.player.pause()
         start = self.controller.exporter.folder
         if folder := dialogs.choose_folder(self, "Choose the dataset folder", start):
             self.controller.export(folder)
@@ -210,6 +212,7 @@ class SettingsSection(Section):
         scales = [("auto", None), *((f"{scale:g}", scale) for scale in SCALES)]
         self.scale.show_entries(scales, options.scale)
         self.device.show_entries([("auto", None), ("CPU", "cpu")], options.device)
+        self.setEnabled(not self.controller.loading)
         self.found.clear()
         if document:
             annotation = document.annotation

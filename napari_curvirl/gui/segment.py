@@ -6,7 +6,7 @@ from functools import partial
 from napari import Viewer
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtGui import QHideEvent, QShowEvent
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
 from napari_curvirl.gui import sections
@@ -14,7 +14,9 @@ from napari_curvirl.gui.controller import Controller
 from napari_curvirl.gui.controls import Text
 
 
-class SegmentPanel(QWidget):
+class SegmentPanel(QScrollArea):
+    """Fits a laptop's screen, and scrolls rather than grow the window beside other docks."""
+
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__()
         self.controller = controller = Controller.of(napari_viewer)
@@ -27,18 +29,27 @@ class SegmentPanel(QWidget):
         collapsed = QCollapsible("Settings")
         collapsed.addWidget(self.settings)
         collapsed.toggleButton().setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        layout = QVBoxLayout(self)
+        content = QWidget()
+        layout = QVBoxLayout(content)
         layout.setSpacing(10)
         for part in (self.input, self.playback, self.overlays, self.correct):
             layout.addWidget(part)
         for widget in (self.summary, self.status, collapsed):
             layout.addWidget(widget)
         layout.addStretch()
+        self.setWidget(content)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._refresh()
+
+    def minimumSizeHint(self) -> QSize:
+        bar = self.verticalScrollBar().sizeHint().width()
+        return QSize(self.widget().minimumSizeHint().width() + bar, 100)
 
     def sizeHint(self) -> QSize:
         """As narrow as it can be: the canvas needs the room."""
-        return QSize(self.minimumSizeHint().width(), super().sizeHint().height())
+        return QSize(self.minimumSizeHint().width(), self.widget().sizeHint().height())
 
     def showEvent(self, event: QShowEvent | None) -> None:
         if event is None or event.spontaneous():  # the window was only restored
@@ -46,8 +57,8 @@ class SegmentPanel(QWidget):
         controller = self.controller
         controller.changed.connect(self._refresh)
         controller.display.events.connect(self._refresh)
-        for key, action in self._keys().items():
-            controller.viewer.bind_key(key, _key_handler(action), overwrite=True)
+        controller.panels.append(self)
+        self.bind_keys()
         window: QWidget = self
         while parent := window.parentWidget():  # a floating dock is a window of its own
             window = parent
@@ -60,9 +71,17 @@ class SegmentPanel(QWidget):
         controller = self.controller
         controller.changed.disconnect(self._refresh)
         controller.display.events.disconnect(self._refresh)
+        controller.panels.remove(self)
+        if controller.panels:
+            controller.panels[-1].bind_keys()
+            return
         for key in self._keys():
             controller.viewer.bind_key(key, None, overwrite=True)
         controller.deactivate()
+
+    def bind_keys(self) -> None:
+        for key, action in self._keys().items():
+            self.controller.viewer.bind_key(key, _key_handler(action), overwrite=True)
 
     def _keys(self) -> dict[str, Callable[[], object]]:
         controller = self.controller
@@ -90,6 +109,8 @@ class SegmentPanel(QWidget):
             notes.append(f"Runs on the {document.device}.")
             if document.unexported:
                 notes.append("Corrections not exported.")
+            if controller.player.held:
+                notes.append("The agent waits for your stroke to end (Esc cancels an outline).")
             if controller.layers.mask not in controller.viewer.layers:
                 notes.append("Paint or Step brings the Mask layer back.")
             elif not controller.display.overlays:

@@ -40,7 +40,7 @@ class Sources:
     def all(self) -> list[Source]:
         layers = self.images()
         files = [layer if layer in layers else path for path, layer in self._files.items()]
-        orphans = [each for each in self.documents if each.unexported and self.is_orphan(each)]
+        orphans = [each for each in self.documents if self.is_orphan(each)]
         return [*files, *(layer for layer in layers if layer not in files), *orphans]
 
     def images(self) -> list[Image]:
@@ -55,11 +55,19 @@ class Sources:
     def open_file(self, path: Path, image: np.ndarray) -> None:
         self._files[path] = self._viewer.add_image(image, name=stem(path), rgb=image.ndim == 3)
 
-    def show_alone(self, layer: Image) -> None:
-        """A folder's images would otherwise stick out from under each other."""
-        if layer in self._files.values():
-            for each in filter(None, self._files.values()):
-                each.visible = each is layer
+    def put_other_files_away(self, chosen: Source | None) -> None:
+        """Close a folder's other images, or only hide those that hold work."""
+        if chosen is None or chosen not in (*self._files, *self._files.values()):
+            return
+        worked_on = [each.plane.layer for each in self.documents]
+        for path, layer in self._files.items():
+            if layer is None or layer is chosen or layer not in self.images():
+                continue
+            if layer in worked_on:
+                layer.visible = False
+            else:
+                self._files[path] = None
+                self._viewer.layers.remove(layer)
 
     def plane_of(self, layer: Layer) -> Plane:
         return Plane.shown(layer, self._viewer.dims.point)
@@ -100,5 +108,5 @@ class Sources:
 
 def label(source: Source) -> str:
     if isinstance(source, Document):
-        return f"{source.plane.name} (closed, not exported)"
+        return f"{source.plane.name} (closed)"
     return stem(source) if isinstance(source, Path) else source.name

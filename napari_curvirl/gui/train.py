@@ -6,10 +6,11 @@ from pathlib import Path
 
 from magicgui import widgets
 from magicgui.types import FileDialogMode
-from qtpy.QtGui import QHideEvent
+from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
 from napari_curvirl.gui.controls import Text, button
+from napari_curvirl.gui.exporter import Exporter
 from napari_curvirl.gui.worker import Worker
 from napari_curvirl.training.job import Job, Progress
 
@@ -48,6 +49,10 @@ class TrainPanel(QWidget):
             layout.addWidget(part)
         layout.addStretch()
 
+    def showEvent(self, event: QShowEvent | None) -> None:
+        if Exporter.latest_folder and self.dataset.value == Path():
+            self.dataset.value = Exporter.latest_folder
+
     def hideEvent(self, event: QHideEvent | None) -> None:
         if event and not event.spontaneous():  # closed, not merely minimised
             self._stop()
@@ -73,7 +78,7 @@ class TrainPanel(QWidget):
                 return
             if progress is None:
                 self._set_state(
-                    None, f"Wrote {output}. In Segment, choose it under Model > Folder…."
+                    None, f"Wrote {output}. Choose that folder as the Model in Segment."
                 )
                 return
             self.progress.setValue(round(100 * progress.fraction))

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Lock
 from typing import Any
 
 from qtpy.QtCore import QTimer
@@ -10,6 +11,9 @@ from qtpy.QtCore import QTimer
 from napari_curvirl.errors import CurvirlError
 
 Callback = Callable[[Any], object]
+
+# Shared by all workers: torch can abort the process if two threads use MPS at once.
+_one_job_at_a_time = Lock()
 
 
 class Worker:
@@ -28,7 +32,7 @@ class Worker:
 
     def run(self, job: Callable[[], Any], done: Callback, failed: Callable[[str], object]) -> None:
         self._executor = self._executor or ThreadPoolExecutor(1, thread_name_prefix="curvirl")
-        self._jobs.append((self._executor.submit(job), done, failed))
+        self._jobs.append((self._executor.submit(_alone, job), done, failed))
         self._timer.start()
 
     def abandon(self) -> None:
@@ -45,10 +49,15 @@ class Worker:
             error = future.exception()
             if error is None:
                 done(future.result())
-            elif isinstance(error, CurvirlError):
+            elif isinstance(error, CurvirlError | OSError):
                 failed(str(error))
             else:
                 failed(f"Unexpected {type(error).__name__}: {error}")
                 raise error  # napari shows the traceback
         if not self._jobs:
             self.abandon()
+
+
+def _alone(job: Callable[[], Any]) -> Any:
+    with _one_job_at_a_time:
+        return job()

@@ -1,5 +1,7 @@
 """Training the attention and the `jump` policy by temporal-difference actor-critic."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,6 +12,7 @@ from napari_curvirl.agent.policies import SHARPNESS, STOP, Decision, Memory
 from napari_curvirl.training.augment import Source
 from napari_curvirl.training.simulator import Simulator, Tables, tabulate
 
+MAX_SCENES = 2000
 EPISODES = 16  # played side by side
 ROLLOUT = 8  # steps between updates, and the reach of back-propagation through the LSTM
 CELL_ENTROPY = 0.03
@@ -20,8 +23,9 @@ class ActorCritic:
     name = "Policy"
     learning_rate = 3e-3
 
-    def __init__(self, model: Model, sources: list[Source], scenes: int) -> None:
-        self._model, self._sources, self._wanted_scenes = model, sources, scenes
+    def __init__(self, model: Model, sources: list[Source], enough: Callable[[], bool]) -> None:
+        """Builds scenes until there are `enough`, and then learns on them."""
+        self._model, self._sources, self._enough = model, sources, enough
         self._frozen = model.frozen()
         self._scenes: list[Tables] = []
         self._simulator: Simulator | None = None
@@ -34,7 +38,7 @@ class ActorCritic:
             return self._learn(self._simulator)
         # One scene a call, so that progress and cancelling keep working.
         self._scenes.append(tabulate(self._frozen, self._sources, rng))
-        if len(self._scenes) >= self._wanted_scenes:
+        if self._enough() or len(self._scenes) == MAX_SCENES:
             self._simulator = Simulator(self._model, self._scenes, EPISODES)
             self._scenes.clear()
         return {}

@@ -21,9 +21,10 @@ from napari_curvirl.training.job import UNTRAINED, Job, Progress
 from napari_curvirl.training.supervised import Supervised
 
 SHARES = (0.88, 0.12)  # of the time, for the U-Nets and for the policy
-SCENES_PER_SECOND = 3  # of the policy's time; building them takes about a fifth of it
-MAX_SCENES = 2000
+SCENE_SHARE = 0.2  # of the policy's time, for building the scenes that it plays on
 CHECKPOINT_SECONDS = 30
+MOST_FOREGROUND = 0.7
+READING = "Reading the data"
 ADAPTING = 0.25  # a trained model learns at this share of the rate, so that it forgets less
 
 Reports = Generator[Progress, None, None]
@@ -34,13 +35,15 @@ def train(job: Job) -> Reports:
     _check(job)
     device = choose_device(job.device)
     torch.manual_seed(job.seed)
-    yield Progress("Reading the data", 0, {})
+    yield Progress(READING, 0, {})
     model = _untrained(job) if job.start == UNTRAINED else read_model(model_folder(job.start))
-    sources = _sources(job, model.settings)
+    sources = yield from _read_sources(job, model.settings)
     checkpoint = job.out / resume.CHECKPOINT
     identity = f"{job.command()}, on {len(sources)} images"
     position, moments = resume.restore(checkpoint, identity, model)
     model.to(device)
+    if any(position.updates):
+        yield Progress("Resuming from the checkpoint", 0, {})
     while position.stage < len(SHARES):
         yield from _run_stage(job, model, sources, position, moments)
         position.stage, position.seconds, moments = position.stage + 1, 0, {}
@@ -58,8 +61,12 @@ def _run_stage(
 ) -> Reports:
     stage = position.stage
     budget = SHARES[stage] * job.minutes * 60
-    scenes = min(int(budget * SCENES_PER_SECOND), MAX_SCENES)
-    learner = ActorCritic(model, sources, scenes) if stage else Supervised(model, sources)
+    scenes_until = position.seconds + SCENE_SHARE * (budget - position.seconds)
+    learner = (
+        ActorCritic(model, sources, lambda: position.seconds >= scenes_until)
+        if stage
+        else Supervised(model, sources)
+    )
     optimiser = learner.optimiser
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
     peak_rate = learner.learning_rate * (1 if job.start == UNTRAINED else ADAPTING)
@@ -106,9 +113,15 @@ def _untrained(job: Job) -> Model:
     return Model(Settings(field_diameter=diameter))
 
 
-def _sources(job: Job, settings: Settings) -> list[Source]:
-    examples = (each for folder in job.datasets for each in read_dataset(folder))
-    sources = [Source.of(each, settings.field_diameter) for each in examples]
+def _read_sources(job: Job, settings: Settings) -> Generator[Progress, None, list[Source]]:
+    sources = []
+    for example in (each for folder in job.datasets for each in read_dataset(folder)):
+        if example.mask[example.reviewed].sum() > MOST_FOREGROUND * example.reviewed.sum():
+            raise CurvirlError(
+                f"{example.mask_file} looks inverted: structures must be bright on black."
+            )
+        sources.append(Source.of(example, settings.field_diameter))
+        yield Progress(READING, 0, {})
     if not any(source.has_structures for source in sources):
         folders = ", ".join(map(str, job.datasets))
         raise CurvirlError(f"Every mask in {folders} is empty, so there is nothing to learn.")

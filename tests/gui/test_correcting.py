@@ -2,7 +2,7 @@ import numpy as np
 from qtpy.QtTest import QTest
 
 from napari_curvirl import Annotation
-from tests.gui.user import RIGHT
+from tests.gui.user import LEFT, NONE, RIGHT
 from tests.pictures import load, rectangle, save
 
 
@@ -54,6 +54,15 @@ def test_an_outline_drawn_with_the_right_button(working):
     assert working.annotation.mask[22:118, 22:118].all()
     working.press("Ctrl+Z")
     assert np.array_equal(working.shown, coarse)
+
+
+def test_tool_keys_work_after_a_click_in_the_layer_list(working):
+    listing = working.viewer.window._qt_viewer.layers
+    listing.setFocus()
+    centre = listing.visualRect(listing.currentIndex()).center()
+    QTest.mouseClick(listing.viewport(), LEFT, NONE, centre)
+    working.press("E")
+    assert working.viewer.layers.selection.active.mode == "erase"
 
 
 def test_edits_by_a_script_are_corrections(working, tmp_path):
@@ -118,3 +127,12 @@ def test_export_asks_before_replacing_someone_elses_mask(working, crop, tmp_path
         working.press("Ctrl+Return")
         working.settle()
     assert not asked and np.array_equal(load(file) > 0, working.shown)
+    working.press("Ctrl+Z")
+    assert "not exported" in working.panel.summary.text()
+
+
+def test_export_pauses_play(working, tmp_path):
+    working.press("G")
+    working.export(tmp_path)
+    assert working.annotation.position < 3
+    assert np.array_equal(load(tmp_path / "masks/crop.png") > 0, working.shown)

@@ -34,6 +34,8 @@ def test_deleting_layers_during_play(playing, crop, name):
     playing.qtbot.wait(1200)
     playing.until(lambda: not our_threads())
     assert finishes_with_the_correction(playing, crop)
+    names = [layer.name for layer in playing.viewer.layers][-6:]
+    assert names == ["Enhanced", "Attention", "Mask", "Added", "Removed", "Patch"]
 
 
 def test_switching_image_during_play(playing, crop):
@@ -44,8 +46,19 @@ def test_switching_image_during_play(playing, crop):
     assert np.array_equal(playing.shown, Annotation(other).mask)
     playing.viewer.layers.remove("crop")
     playing.settle()
-    playing.pick(playing.panel.input.image, "crop (closed, not exported)")
+    playing.pick(playing.panel.input.image, "crop (closed)")
     assert finishes_with_the_correction(playing, crop)
+
+
+def test_going_back_to_an_image_brings_it_up_as_it_was(working):
+    working.panel.overlays.threshold.setValue(30)
+    shown = working.shown
+    working.viewer.add_image(curves()[0], name="other")
+    working.settle()
+    working.pick(working.panel.input.image, "crop")
+    working.settle()
+    assert np.array_equal(working.shown, shown)
+    assert [layer.name for layer in working.viewer.layers][:3] == ["other", "crop", "Enhanced"]
 
 
 def test_closing_the_panel_during_play(playing, crop):
@@ -59,6 +72,15 @@ def test_closing_the_panel_during_play(playing, crop):
     playing.painted = playing.annotation.corrections > 0
     assert playing.painted[50, 100] and playing.painted[90, 100]
     assert finishes_with_the_correction(playing, crop)
+
+
+def test_closing_one_of_two_panels(working):
+    dock = working.viewer.window.add_dock_widget(SegmentPanel(working.viewer), name="second")
+    working.until(dock.isVisible)
+    working.viewer.window.remove_dock_widget(dock)
+    working.press("N")
+    working.settle()
+    assert working.panel.playback.position_text.text() == "step 1"
 
 
 def test_closing_the_panel_while_it_loads(working, retina):
@@ -115,6 +137,7 @@ def test_viewing_a_folder(qtbot, dataset):
         user.press("PgDown")
     user.settle()
     assert "3.png" in user.panel.status.text()
+    assert not user.viewer.layers
     user.press("PgUp")
     user.settle()
     assert np.array_equal(user.shown, Annotation(curves(seed=2)[0]).mask)

@@ -14,7 +14,7 @@ def test_from_the_menu_to_a_trained_model(user, tmp_path):
     panel, expected = user.panel, Annotation(data.retina())
     assert np.array_equal(user.shown, expected.mask)
     assert expected.device.type.upper() in panel.summary.text()
-    assert user.window.height() <= 768
+    assert user.window.height() <= 768 and not panel.verticalScrollBar().isVisible()
 
     user.click(panel.playback.step)
     user.press("N")
@@ -57,7 +57,7 @@ def test_from_the_menu_to_a_trained_model(user, tmp_path):
     assert np.array_equal(load(tmp_path / "set/images/retina.png"), data.retina())
 
     train = user.open_train()
-    QTest.keyClicks(train.dataset.line_edit.native, str(tmp_path / "set"))
+    assert train.dataset.value == tmp_path / "set" and user.window.height() <= 768
     QTest.keyClicks(train.output.line_edit.native, str(tmp_path / "adapted"))
     train.minutes.value = 0.05
     user.click(train.start)
