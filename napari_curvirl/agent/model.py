@@ -25,7 +25,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     gamma: Share = 0.1
     threshold: Share = 0.5
     steps_per_megapixel: PositiveInt = 2000
-    faint_threshold: Share = 0.2
+    faint_threshold: Share = 0.15
     smallest_piece: int = 20
 
     @model_validator(mode="after")
