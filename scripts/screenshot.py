@@ -8,7 +8,7 @@ from qtpy.QtTest import QTest
 from napari_curvirl.gui.controller import Controller
 from napari_curvirl.gui.launch import open_viewer
 
-STEPS = 4
+STEPS = 8
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import napari
+from qtpy.QtWidgets import QApplication
 
 from napari_curvirl.errors import CurvirlError
 from napari_curvirl.files.images import images_in, read_image
@@ -16,7 +17,11 @@ def open_viewer(path: Path | None) -> napari.Viewer:
     if path and not files:
         raise CurvirlError(f"There are no images in {path}.")
     single = read_image(path) if path and files == [path] else None  # refused before any window
-    viewer = napari.Viewer()
+    viewer = napari.Viewer(show=False)
+    # Sized first, or napari's start-up notices end up in the middle of the maximised canvas.
+    screen = QApplication.primaryScreen().availableSize()
+    viewer.window.resize(screen.width(), screen.height())
+    viewer.show()
     controller = Controller.of(viewer)
     controller.sources.add_files(files)
     # Under the name that the Plugins menu gives it, so that the menu opens no second one.

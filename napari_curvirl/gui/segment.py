@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from napari import Viewer
-from qtpy.QtCore import QSize, Qt
+from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 from superqt import QCollapsible
@@ -12,6 +12,8 @@ from superqt import QCollapsible
 from napari_curvirl.gui import sections
 from napari_curvirl.gui.controller import Controller
 from napari_curvirl.gui.controls import Text
+
+MIN_HEIGHT = 410  # leaves room for the Train panel on a 768 px screen
 
 
 class SegmentPanel(QScrollArea):
@@ -39,13 +41,19 @@ class SegmentPanel(QScrollArea):
         layout.addStretch()
         self.setWidget(content)
         self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._refresh()
 
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:  # as when napari's style has been applied
+            self.updateGeometry()
+        return bool(super().event(event))
+
     def minimumSizeHint(self) -> QSize:
         bar = self.verticalScrollBar().sizeHint().width()
-        return QSize(self.widget().minimumSizeHint().width() + bar, 100)
+        return QSize(self.widget().minimumSizeHint().width() + bar, MIN_HEIGHT)
 
     def sizeHint(self) -> QSize:
         """As narrow as it can be: the canvas needs the room."""

@@ -14,7 +14,8 @@ def test_from_the_menu_to_a_trained_model(user, tmp_path):
     panel, expected = user.panel, Annotation(data.retina())
     assert np.array_equal(user.shown, expected.mask)
     assert expected.device.type.upper() in panel.summary.text()
-    assert user.window.height() <= 768 and not panel.verticalScrollBar().isVisible()
+    assert user.window.height() <= 768
+    assert panel.verticalScrollBar().maximum() == panel.horizontalScrollBar().maximum() == 0
 
     user.click(panel.playback.step)
     user.press("N")
@@ -59,6 +60,7 @@ def test_from_the_menu_to_a_trained_model(user, tmp_path):
     train = user.open_train()
     assert train.dataset.value == tmp_path / "set" and user.window.height() <= 768
     QTest.keyClicks(train.output.line_edit.native, str(tmp_path / "adapted"))
+    assert panel.correct.export.visibleRegion().boundingRect() == panel.correct.export.rect()
     train.minutes.value = 0.05
     user.click(train.start)
     user.until(lambda: train.start.text() == "Train")
