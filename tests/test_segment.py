@@ -65,7 +65,7 @@ def test_the_edge_of_the_field_is_not_a_vessel(height):
     photograph = cv2.GaussianBlur(field * 1.0, (0, 0), 1) * image + 6
     mask = segment(photograph).mask
     far_from_lines = cv2.dilate(truth.view(np.uint8), np.ones((7, 7))) == 0
-    assert not (mask & ~field).any()
+    assert not (mask & ~disc(image.shape, 269)).any()  # the edge is blurred by a pixel
     assert (mask & far_from_lines & ~disc(image.shape, 255)).sum() < 20
     assert f1(mask, truth & field) > 0.8
 

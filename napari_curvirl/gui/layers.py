@@ -87,7 +87,7 @@ class Layers:
         if not np.allclose(extent, self.mask.extent.world):
             self.mask.brush_size = max(round(2 / document.annotation.scale), 3)
             if had_image:  # on the first image, the user may have zoomed in already
-                self._viewer.fit_to_view(layers=[self.mask])
+                self._fit_camera()
 
     def place(self) -> None:
         """Line every layer up with the image."""
@@ -112,6 +112,7 @@ class Layers:
             return
         layers, image = self._viewer.layers, self.document.plane.layer
         for layer in self._missing():
+            layer.set_view_slice()  # a hidden layer's slice is still that of its old data
             layers.append(layer)
         # With the image, or the original view would show whichever picture lay highest.
         wanted = [each for each in (image, *self.all) if each in layers]
@@ -181,6 +182,13 @@ class Layers:
             if layer.visible != wanted:
                 layer.visible = wanted
         self.restore()
+
+    def _fit_camera(self) -> None:
+        """napari's `fit_to_view` fails on a flat layer when the viewer also holds a stack."""
+        low, high = self.mask.extent.world
+        camera = self._viewer.scene.camera
+        camera.center = tuple((low + high) / 2)
+        camera.zoom = 0.95 * np.min(self._viewer.canvas.size / (high - low + self.mask.extent.step))
 
     def _fit_line_widths(self) -> None:
         """Keep the lines equally thick on the screen at any zoom."""

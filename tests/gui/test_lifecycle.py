@@ -38,6 +38,20 @@ def test_deleting_layers_during_play(playing, crop, name):
     assert names == ["Enhanced", "Attention", "Mask", "Added", "Removed", "Patch"]
 
 
+def test_a_deleted_box_comes_back_after_its_step_was_taken_back(playing, crop):
+    playing.press("H")
+    playing.press("Shift+N")
+    playing.viewer.layers.remove("Patch")
+    assert finishes_with_the_correction(playing, crop)
+    assert "Patch" in playing.viewer.layers
+
+
+def test_the_camera_moves_to_an_image_of_another_size(working):
+    working.viewer.add_image(np.stack([curves((90, 120))[0]] * 5))
+    working.settle()
+    assert np.allclose(working.viewer.scene.camera.center[-2:], (44.5, 59.5), atol=0.1)
+
+
 def test_switching_image_during_play(playing, crop):
     other = curves()[0]
     playing.viewer.add_image(other, name="other")
