@@ -75,6 +75,7 @@ class Annotation:
     """
 
     changed = Signal(Box)  # the mask may have changed in this box
+    corrected = Signal(Box)  # follows `changed` when a correction was the cause
 
     def __init__(
         self,
@@ -199,14 +200,14 @@ class Annotation:
         """One undo step that paints where `marks` is 1 and erases where it is -1."""
         old = self._corrections[box.slices]
         swap = Swap(self._corrections, box.slices, np.where(marks, marks, old))
-        self._refresh(self._edits.do(Edit(box, (swap,))))
+        self._refresh_corrected(self._edits.do(Edit(box, (swap,))))
 
     def undo(self) -> bool:
         """Take back the last correction, never a step. False if there is none."""
-        return self._refresh(self._edits.undo())
+        return self._refresh_corrected(self._edits.undo())
 
     def redo(self) -> bool:
-        return self._refresh(self._edits.redo())
+        return self._refresh_corrected(self._edits.redo())
 
     def trade_corrections(self, other: "Annotation") -> None:
         """Trade corrections, and their histories, with another annotation of the same image."""
@@ -224,6 +225,11 @@ class Annotation:
         self._mask[box.slices] = (self.base.mask(box) | (corrections > 0)) & (corrections >= 0)
         self.changed.emit(box)
         return True
+
+    def _refresh_corrected(self, box: Box | None) -> bool:
+        if self._refresh(box):
+            self.corrected.emit(box)
+        return box is not None
 
     def _compare(
         self, box: Box, mask: np.ndarray, probability: np.ndarray

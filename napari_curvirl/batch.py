@@ -12,10 +12,7 @@ def plan(inputs: list[Path], out: Path) -> dict[Path, Path]:
     """The mask file for each image. A folder stands for the images in it."""
     sources: dict[str, Path] = {}
     for given in inputs:
-        found = images.images_in(given) if given.is_dir() else [given]
-        if not found:
-            raise CurvirlError(f"There are no images in {given}.")
-        for path in found:
+        for path in images.images_at(given):
             # Ignoring case, as the file systems of Windows and macOS do.
             other = sources.setdefault(images.stem(path).casefold(), path)
             if other.resolve() != path.resolve():

@@ -94,9 +94,8 @@ def train(
         for report in reports:
             bar.update(task, completed=report.fraction, description=str(report))
             percent = int(report.fraction * 20) * 5
-            if (
-                not bar.console.is_terminal and (percent, report.stage) != logged
-            ):  # a log file shows no bar
+            # A log file shows no bar.
+            if not bar.console.is_terminal and (percent, report.stage) != logged:
                 typer.echo(f"{percent:3d}% {report}", err=True)
                 logged = (percent, report.stage)
     typer.echo(f"Wrote the model to {out}.")

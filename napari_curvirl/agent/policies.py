@@ -55,7 +55,7 @@ class Jump(nn.Module):
         self, patch_means: Tensor, attention: Tensor, features: Tensor, memory: Memory | None
     ) -> Decision:
         count, height, width = attention.shape
-        # The row first: on a large grid that is ten times as fast as one search of every cell.
+        # The row first: on a large grid that is several times as fast as one search of every cell.
         row = patch_means.detach().amax(dim=3).argmax(dim=2)
         best, col = patch_means.take_along_dim(row[..., None, None], dim=2)[:, :, 0].max(dim=2)
         rows = (row[..., None] + self.offsets).clamp(0, height - 1)

@@ -72,6 +72,17 @@ def resized(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return cv2.resize(plane, shape[::-1], interpolation=method)
 
 
+def stretch(plane: np.ndarray, valid: np.ndarray) -> bool:
+    """Spread the valid pixels over 0 to 1 and zero the rest, in place. False if all are equal."""
+    low, high, _, _ = cv2.minMaxLoc(plane, valid.view(np.uint8))
+    plane[~valid] = low
+    plane -= low
+    if high <= low:
+        return False
+    plane /= high - low
+    return True
+
+
 def _scale_for(diameter: float | None, wanted: float | None) -> float:
     if diameter is None or wanted is None:
         return 1.0
@@ -91,13 +102,8 @@ def _flatten(plane: np.ndarray, field: np.ndarray) -> bool:
 
     Averages cover the field alone, so its edge leaves no step for the networks to mistake.
     """
-    outside = ~field
-    low, high, _, _ = cv2.minMaxLoc(plane, field.view(np.uint8))
-    plane[outside] = low
-    plane -= low
-    if high <= low:
+    if not stretch(plane, field):
         return False
-    plane /= high - low
     small = (-(-plane.shape[0] // _SHRINK), -(-plane.shape[1] // _SHRINK))
     weight = resized(field, small)
 
@@ -109,7 +115,7 @@ def _flatten(plane: np.ndarray, field: np.ndarray) -> bool:
         return total / np.maximum(share, 1e-6)
 
     plane -= resized(local_mean(plane, BACKGROUND_SIGMA), plane.shape)
-    plane[outside] = 0
+    plane[~field] = 0
     deviation = np.abs(plane)
     overall = float(deviation.sum()) / np.count_nonzero(field)
     # The floor keeps rounding noise in flat areas from being blown up into structure.

@@ -30,6 +30,14 @@ def images_in(folder: Path) -> list[Path]:
     )
 
 
+def images_at(path: Path) -> list[Path]:
+    """The file itself, or the images in a folder, of which there must be some."""
+    found = images_in(path) if path.is_dir() else [path]
+    if not found:
+        raise CurvirlError(f"There are no images in {path}.")
+    return found
+
+
 def read_image(path: Path) -> np.ndarray:
     """Grey or RGB, upright, at the file's own bit depth."""
     pixels = _decode(path, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)

@@ -4,6 +4,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from psygnal import SignalInstance
 from qtpy.QtCore import QTimer
 
 from napari_curvirl.box import Box
@@ -34,19 +35,18 @@ class Changes:
         return bool(self._stale)
 
     def show(self, annotation: "Annotation | None", since_start: bool) -> None:
+        if self._annotation:
+            self._cause(self._annotation).disconnect(self._redraw)
         self._annotation, self._since_start, self._step_box = annotation, since_start, None
         self._stale.clear()
         if annotation:
+            self._cause(annotation).connect(self._redraw)
             for layer in (self.added, self.removed):
                 layer.data = np.zeros(annotation.shape, np.uint8)
                 layer.editable = False
             if since_start and annotation.position:
-                self.redraw(Box.whole(annotation.shape))
+                self._redraw(Box.whole(annotation.shape))
             self.on_step()
-
-    def on_mask_changed(self, box: Box) -> None:
-        if self._since_start:
-            self.redraw(box)
 
     def on_step(self) -> None:
         annotation = self._annotation
@@ -58,9 +58,13 @@ class Changes:
                 layer.write(old, np.zeros((old.height, old.width), np.uint8))
         self._step_box = annotation.base.history.done[-1].box if annotation.position else None
         if self._step_box:
-            self.redraw(self._step_box)
+            self._redraw(self._step_box)
 
-    def redraw(self, box: Box) -> None:
+    def _cause(self, annotation: "Annotation") -> SignalInstance:
+        """What outdates a box. The last step's own changes wait for `on_step`, once per batch."""
+        return annotation.changed if self._since_start else annotation.corrected
+
+    def _redraw(self, box: Box) -> None:
         self._stale |= dict.fromkeys(box.tiles(TILE))
         self._draw_some()
 

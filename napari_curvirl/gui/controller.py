@@ -62,6 +62,7 @@ class Controller:
             signal.connect(self.changed.emit)
         for signal in (self.player.moved, self.editor.edited):
             signal.connect(self._clear_status)
+        self.display.events.connect(lambda: self.changed.emit())
         self.player.failed.connect(self.report)
         self.exporter.reported.connect(self.report)
 

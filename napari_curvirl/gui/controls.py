@@ -45,6 +45,13 @@ def set_slider(control: QSlider, value: int, high: int | None = None) -> None:
     control.blockSignals(False)
 
 
+def readout() -> QLabel:
+    """A slider's value, wide enough that the slider keeps its length as the text changes."""
+    label = QLabel()
+    label.setMinimumWidth(90)
+    return label
+
+
 class Choice(QComboBox):
     """Acts only on what the user picks, never on what it is told to show."""
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from napari.layers import Layer
 
-from napari_curvirl.agent.scene import grey
+from napari_curvirl.agent.scene import grey, stretch
 from napari_curvirl.errors import CurvirlError, size_text
 from napari_curvirl.files.models import DEFAULT_MODEL
 
@@ -129,8 +129,5 @@ class Document:
 def _enhanced(image: np.ndarray) -> np.ndarray:
     """Grey with even contrast, on which red and blue stand out."""
     plane = grey(image).astype(np.float32)
-    finite = np.isfinite(plane)
-    low, high, _, _ = cv2.minMaxLoc(plane, finite.view(np.uint8))
-    plane[~finite] = low
-    span = high - low or 1
-    return cv2.createCLAHE(3.0, (8, 8)).apply(cv2.convertScaleAbs(plane - low, alpha=255 / span))
+    stretch(plane, np.isfinite(plane))
+    return cv2.createCLAHE(3.0, (8, 8)).apply(cv2.convertScaleAbs(plane, alpha=255))

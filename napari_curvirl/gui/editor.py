@@ -52,10 +52,7 @@ class Editor:
     def _edit(self, action: Callable[["Annotation"], object]) -> None:
         if document := self._layers.document:
             self._layers.mask.report_stroke()
-            # A corrected pixel is no longer the agent's change.
-            document.annotation.changed.connect(self._layers.changes.redraw)
             action(document.annotation)
-            document.annotation.changed.disconnect(self._layers.changes.redraw)
             self.edited.emit()
 
     def _adopt_differences(self) -> None:

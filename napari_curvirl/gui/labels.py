@@ -52,7 +52,6 @@ class MaskLayer(BoxLabels):
     def __init__(self, name: str, colour: Any, opacity: float) -> None:
         self._dabs: list[tuple[Box, np.ndarray]] = []
         super().__init__(name, {None: colour, 1: colour}, opacity)
-        self.brush_size = 3
 
     @property
     def in_stroke(self) -> bool:

@@ -5,17 +5,14 @@ from pathlib import Path
 import napari
 from qtpy.QtWidgets import QApplication
 
-from napari_curvirl.errors import CurvirlError
-from napari_curvirl.files.images import images_in, read_image
+from napari_curvirl.files.images import images_at, read_image
 from napari_curvirl.gui.controller import Controller
 from napari_curvirl.gui.segment import SegmentPanel
 
 
 def open_viewer(path: Path | None) -> napari.Viewer:
     """On an image, on a folder's first image, or on the sample."""
-    files = [] if path is None else images_in(path) if path.is_dir() else [path]
-    if path and not files:
-        raise CurvirlError(f"There are no images in {path}.")
+    files = images_at(path) if path else []
     single = read_image(path) if path and files == [path] else None  # refused before any window
     viewer = napari.Viewer(show=False)
     # Sized first, or napari's start-up notices end up in the middle of the maximised canvas.
@@ -46,6 +43,5 @@ def open_viewer(path: Path | None) -> napari.Viewer:
 
 
 def launch(path: Path | None) -> None:
-    viewer = open_viewer(path)
+    open_viewer(path)  # its controller keeps it alive
     napari.run()
-    del viewer  # held until here: napari keeps only a weak reference

@@ -137,7 +137,6 @@ class Layers:
     def draw_box(self, box: Box) -> None:
         if self.document:
             self.mask.write(box, self.document.annotation.mask_in(box))
-            self.changes.on_mask_changed(box)
 
     def draw_step(self) -> None:
         self.changes.on_step()

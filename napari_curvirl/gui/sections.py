@@ -4,12 +4,21 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from qtpy.QtWidgets import QHBoxLayout, QLabel, QMenu, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QHBoxLayout, QMenu, QVBoxLayout, QWidget
 
 from napari_curvirl.files.models import shipped_models
 from napari_curvirl.gui import dialogs
 from napari_curvirl.gui.controller import Controller
-from napari_curvirl.gui.controls import Choice, Text, button, checkbox, row, set_slider, slider
+from napari_curvirl.gui.controls import (
+    Choice,
+    Text,
+    button,
+    checkbox,
+    readout,
+    row,
+    set_slider,
+    slider,
+)
 from napari_curvirl.gui.sources import label
 
 SCALES = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0)
@@ -34,7 +43,7 @@ class Section(QWidget):
 
 class InputSection(Section):
     def rows(self) -> list[QHBoxLayout]:
-        self._folders: list[str] = []
+        self._models = shipped_models()  # and any folders chosen since
         self.image = Choice("The image to work on (PageUp, PageDown)", self.controller.choose)
         self.model = Choice("A shipped model, or a folder that training wrote", self._pick_model)
         self.view = Choice(
@@ -48,9 +57,9 @@ class InputSection(Section):
         sources = [(label(each), each) for each in controller.sources.all()]
         self.image.show_entries(sources, controller.chosen)
         model = controller.options.model
-        if model not in shipped_models() + self._folders:
-            self._folders.append(model)
-        models = [(Path(each).name, each) for each in shipped_models() + self._folders]
+        if model not in self._models:
+            self._models.append(model)
+        models = [(Path(each).name, each) for each in self._models]
         self.model.show_entries([*models, ("Folder…", None)], model)
         self.model.setEnabled(not controller.loading)
         views = [("enhanced", True), ("original", False)]
@@ -71,9 +80,7 @@ class PlaySection(Section):
         self.finish = button("Finish", "Run until the agent stops (Shift+G)", player.finish)
         self.position = slider(0, 0, "Go to any step taken so far", player.go_to)
         self.speed = slider(1, 30, "Steps per second during Play", self._set_speed)
-        self.position_text, self._speed_text = QLabel(), QLabel()
-        self.position_text.setMinimumWidth(90)
-        self._speed_text.setMinimumWidth(90)
+        self.position_text, self._speed_text = readout(), readout()
         return [
             row(self.play, self.back, self.step, self.finish),
             row(self.position, self.position_text),
@@ -124,8 +131,7 @@ class OverlaySection(Section):
             "The probability above which a pixel is in the mask",
             lambda percent: self.controller.set_threshold(percent / 100),
         )
-        self._threshold_text = QLabel()
-        self._threshold_text.setMinimumWidth(90)
+        self._threshold_text = readout()
         boxes = list(self.boxes.values())
         return [
             row(*boxes[:3]),

@@ -34,10 +34,9 @@ class SegmentPanel(QScrollArea):
         content = QWidget()
         layout = QVBoxLayout(content)
         layout.setSpacing(10)
-        for part in (self.input, self.playback, self.overlays, self.correct):
+        groups = (self.input, self.playback, self.overlays, self.correct)
+        for part in (*groups, self.summary, self.status, collapsed):
             layout.addWidget(part)
-        for widget in (self.summary, self.status, collapsed):
-            layout.addWidget(widget)
         layout.addStretch()
         self.setWidget(content)
         self.setWidgetResizable(True)
@@ -64,7 +63,6 @@ class SegmentPanel(QScrollArea):
             return
         controller = self.controller
         controller.changed.connect(self._refresh)
-        controller.display.events.connect(self._refresh)
         controller.panels.append(self)
         self.bind_keys()
         window: QWidget = self
@@ -78,7 +76,6 @@ class SegmentPanel(QScrollArea):
             return
         controller = self.controller
         controller.changed.disconnect(self._refresh)
-        controller.display.events.disconnect(self._refresh)
         controller.panels.remove(self)
         if controller.panels:
             controller.panels[-1].bind_keys()

@@ -1,7 +1,6 @@
 """The Train panel: a form in front of the trainer that `curvirl train` runs."""
 
 import time
-from collections.abc import Generator
 from pathlib import Path
 
 from magicgui import widgets
@@ -12,11 +11,10 @@ from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 from napari_curvirl.gui.controls import Text, button
 from napari_curvirl.gui.exporter import Exporter
 from napari_curvirl.gui.worker import Worker
-from napari_curvirl.training.job import Job, Progress
+from napari_curvirl.training.job import Job, Progress, Reports
 
 REPORT_SECONDS = 0.2
 FOLDER = FileDialogMode.EXISTING_DIRECTORY
-Reports = Generator[Progress, None, None]
 
 
 class TrainPanel(QWidget):

@@ -56,9 +56,8 @@ def _crop(source: Source, side: int, rng: np.random.Generator) -> np.ndarray:
     def warp(pixels: np.ndarray, method: int) -> np.ndarray:
         return cv2.warpAffine(pixels, matrix, (side, side), flags=method | cv2.WARP_INVERSE_MAP)
 
-    truth, counts, field = warp(source.labels, cv2.INTER_LINEAR).transpose(2, 0, 1) / np.float32(
-        255
-    )
+    labels = warp(source.labels, cv2.INTER_LINEAR) / np.float32(255)
+    truth, counts, field = labels.transpose(2, 0, 1)
     plane = warp(source.plane, cv2.INTER_CUBIC) * np.float32(np.exp(rng.uniform(-0.35, 0.35)))
     seen = plane != 0
     if rng.random() < 0.3:

@@ -1,5 +1,6 @@
 """What a training run is asked to do, and what it reports. Free of torch."""
 
+from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,3 +36,6 @@ class Progress:
     def __str__(self) -> str:
         figures = ", ".join(f"{name} {value:.3f}" for name, value in self.figures.items())
         return f"{self.stage}: {figures}" if figures else self.stage
+
+
+Reports = Generator[Progress, None, None]

@@ -1,7 +1,7 @@
 """The trainer behind `curvirl train` and the Train widget."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from statistics import median
 
 import numpy as np
@@ -12,12 +12,12 @@ from napari_curvirl.agent.devices import choose_device, describe
 from napari_curvirl.agent.field import find_field
 from napari_curvirl.agent.model import Model, Settings
 from napari_curvirl.errors import CurvirlError
-from napari_curvirl.files.datasets import read_dataset
+from napari_curvirl.files.datasets import Example, read_dataset
 from napari_curvirl.files.models import CARD, DESCRIPTION, model_folder
 from napari_curvirl.training import resume
 from napari_curvirl.training.actor_critic import ActorCritic
 from napari_curvirl.training.augment import Source
-from napari_curvirl.training.job import UNTRAINED, Job, Progress
+from napari_curvirl.training.job import UNTRAINED, Job, Progress, Reports
 from napari_curvirl.training.supervised import Supervised
 
 SHARES = (0.88, 0.12)  # of the time, for the U-Nets and for the policy
@@ -26,8 +26,6 @@ CHECKPOINT_SECONDS = 30
 MOST_FOREGROUND = 0.7
 READING = "Reading the data"
 ADAPTING = 0.25  # a trained model learns at this share of the rate, so that it forgets less
-
-Reports = Generator[Progress, None, None]
 
 
 def train(job: Job) -> Reports:
@@ -105,9 +103,15 @@ def _check(job: Job) -> None:
         raise CurvirlError(f"{job.out / CARD} would be overwritten, so choose a new folder.")
 
 
+def _examples(job: Job) -> Iterator[Example]:
+    """Read anew each time, so that only one image is in memory at its full size."""
+    for folder in job.datasets:
+        yield from read_dataset(folder)
+
+
 def _untrained(job: Job) -> Model:
     """If every image has a round field of view, their typical diameter sets the working scale."""
-    fields = [find_field(each.image) for folder in job.datasets for each in read_dataset(folder)]
+    fields = [find_field(each.image) for each in _examples(job)]
     diameters = [field.diameter for field in fields if field and field.diameter]
     diameter = round(median(diameters)) if len(diameters) == len(fields) else None
     return Model(Settings(field_diameter=diameter))
@@ -115,7 +119,7 @@ def _untrained(job: Job) -> Model:
 
 def _read_sources(job: Job, settings: Settings) -> Generator[Progress, None, list[Source]]:
     sources = []
-    for example in (each for folder in job.datasets for each in read_dataset(folder)):
+    for example in _examples(job):
         if example.mask[example.reviewed].sum() > MOST_FOREGROUND * example.reviewed.sum():
             raise CurvirlError(
                 f"{example.mask_file} looks inverted: structures must be bright on black."

@@ -65,6 +65,20 @@ def test_changes_since_the_coarse_mask_follow_the_slider(working, crop):
     assert slider.value() == working.annotation.position == slider.maximum() - 1
 
 
+@pytest.mark.parametrize("period", ["of the last step", "since the coarse mask"])
+def test_a_corrected_pixel_is_no_longer_shown_as_the_agents_change(working, period):
+    added = working.viewer.layers["Added"]
+    working.pick(working.panel.overlays.since, period)
+    working.press("N")
+    working.settle()
+    before = added.data.copy()
+    pixel = tuple(np.argwhere(solid(added))[0])
+    working.viewer.layers["Mask"].paint(pixel, 0)
+    assert not added.data[pixel]
+    working.press("Ctrl+Z")
+    assert np.array_equal(added.data, before)
+
+
 def test_play_pauses_and_ends_by_itself(working, crop):
     playback = working.panel.playback
     playback.speed.setValue(1)
