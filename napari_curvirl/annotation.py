@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -11,8 +11,9 @@ from psygnal import Signal
 from napari_curvirl.agent.agent import Agent
 from napari_curvirl.agent.checkpoint import load_model
 from napari_curvirl.agent.model import Model
-from napari_curvirl.agent.policies import POLICIES
+from napari_curvirl.agent.scale import probe_scale
 from napari_curvirl.agent.scene import Scene, checked_image, prepare
+from napari_curvirl.agent.settings import CELL
 from napari_curvirl.agent.upsample import Upsampler
 from napari_curvirl.base import Base
 from napari_curvirl.box import Box
@@ -20,6 +21,7 @@ from napari_curvirl.errors import CurvirlError
 from napari_curvirl.files.images import check_same_size
 from napari_curvirl.files.models import DEFAULT_MODEL
 from napari_curvirl.history import Edit, History, Swap
+from napari_curvirl.trajectory import Record, Trajectory
 
 ModelName = str | os.PathLike[str]
 
@@ -45,7 +47,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Step(Change):
+class Step(Change, Record):
     attention: np.ndarray  # the grid from which the policy chose this patch
     is_cleanup: bool
 
@@ -54,13 +56,13 @@ def segment(
     image: np.ndarray,
     model: ModelName = DEFAULT_MODEL,
     *,
-    policy: str = "jump",
+    policy: str | None = None,
     scale: float | None = None,
     device: str | None = None,
 ) -> Result:
     """Run the agent to its end."""
-    loaded, scene = _set_up(checked_image(image), model, policy, scale, device)
-    agent = Agent(loaded, scene)
+    loaded, scene, policy = _set_up(checked_image(image), model, policy, scale, device)
+    agent = Agent(loaded, scene, policy)
     del scene  # a large image has no memory to spare
     probability = agent.probability()
     for move in agent.moves():
@@ -72,6 +74,7 @@ class Annotation:
     """One image's mask: the agent's base, overridden by a person's corrections.
 
     With a `mask`, that is the base until the agent's steps replace it, box by box.
+    A `reference` only scores the steps.
     """
 
     changed = Signal(Box)  # the mask may have changed in this box
@@ -82,20 +85,25 @@ class Annotation:
         image: np.ndarray,
         model: ModelName = DEFAULT_MODEL,
         *,
-        policy: str = "jump",
+        policy: str | None = None,
         scale: float | None = None,
         device: str | None = None,
         mask: np.ndarray | None = None,
+        reference: np.ndarray | None = None,
     ) -> None:
         self.image = checked_image(image)
         self.shape: tuple[int, int] = self.image.shape[:2]
         given = None if mask is None else self._checked("The mask", mask) != 0
-        loaded, scene = _set_up(self.image, model, policy, scale, device)
+        loaded, scene, self.policy = _set_up(self.image, model, policy, scale, device)
+        self.policies = loaded.settings.policies
         self.scale: float = scene.scale
         self.device: torch.device = loaded.device
-        self.cell_size = loaded.settings.cell * np.divide(self.shape, scene.plane.shape)
+        self.cell_size = CELL * np.divide(self.shape, scene.plane.shape)
         self.field_share = np.count_nonzero(scene.field) / scene.field.size
-        self.base = Base(Agent(loaded, scene), self.shape, loaded.settings.threshold, given)
+        agent = Agent(loaded, scene, self.policy)
+        self.base = Base(agent, self.shape, loaded.settings.threshold, given)
+        self.trajectory = Trajectory(self.base)
+        self.trajectory.compare_with(reference)
         self._corrections = np.zeros(self.shape, np.int8)  # 1 painted, -1 erased
         self._edits = History()
         self._mask = self.base.first_mask(Box.whole(self.shape))
@@ -142,7 +150,7 @@ class Annotation:
         if box is None:
             return None
         self._refresh(box)
-        change = vars(self.change_in_last_step(box))
+        change = vars(self.change_in_last_step(box)) | vars(self.trajectory[-1])
         return Step(**change, attention=attention, is_cleanup=self.base.cleaned_up)
 
     def back(self) -> bool:
@@ -244,9 +252,9 @@ class Annotation:
 
 
 def _set_up(
-    image: np.ndarray, model: ModelName, policy: str, scale: float | None, device: str | None
-) -> tuple[Model, Scene]:
-    if policy not in POLICIES:
-        raise CurvirlError(f"There is no policy '{policy}'; choose from {', '.join(POLICIES)}.")
+    image: np.ndarray, model: ModelName, policy: str | None, scale: float | None, device: str | None
+) -> tuple[Model, Scene, str]:
     loaded = load_model(model, device)
-    return loaded, prepare(image, loaded.settings.field_diameter, scale)
+    policy = loaded.settings.checked_policy(policy)
+    probe = partial(probe_scale, loaded) if loaded.settings.probes_scale else None
+    return loaded, prepare(image, loaded.settings, scale, probe), policy

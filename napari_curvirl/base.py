@@ -6,6 +6,7 @@ from threading import Lock
 import numpy as np
 
 from napari_curvirl.agent.agent import Agent, Move
+from napari_curvirl.agent.policies.policy import Decision
 from napari_curvirl.agent.upsample import Upsampler
 from napari_curvirl.box import Box
 from napari_curvirl.errors import CurvirlError
@@ -26,12 +27,14 @@ class Base:
         self.attention = agent.attention()
         self.upsampler = Upsampler(self.probability.shape, shape)
         self.history = History()
-        self._given = given
+        self.moves: list[Move] = []  # those in the history, done or undone
+        self.stop: Decision | None = None  # known once the planning has reached it
+        self._agent, self._given = agent, given
         self._stepped_on = np.zeros(self.probability.shape, bool)
-        self._moves = agent.moves()
+        self._coming = agent.moves()
         self._planned: deque[Move] = deque()
         self._planning = Lock()
-        self._stopped = self._broken = False
+        self._broken = False
         self._cleanup: Edit | None = None
 
     def mask(self, box: Box) -> np.ndarray:
@@ -53,8 +56,8 @@ class Base:
 
     @property
     def finished(self) -> bool:
-        # In this order: the planning thread adds its last move before it sets the flag.
-        return self._stopped and not self.ready
+        # In this order: the planning thread adds its last move before it sets the stop.
+        return self.stop is not None and not self.ready
 
     @property
     def cleaned_up(self) -> bool:
@@ -62,7 +65,7 @@ class Base:
 
     @property
     def needs_planning(self) -> bool:
-        return not self._stopped and len(self._planned) < LOOKAHEAD
+        return self.stop is None and len(self._planned) < LOOKAHEAD
 
     def plan(self) -> None:
         """Compute one more move. It changes nothing that is shown, so any thread may call it."""
@@ -70,10 +73,10 @@ class Base:
             if self._broken:
                 raise CurvirlError("The agent was interrupted in a step, so it cannot go on.")
             self._broken = True  # an exception ends the generator, which is not the agent's stop
-            move = next(self._moves, None)
+            move = next(self._coming, None)
             self._broken = False
             if move is None:
-                self._stopped = True
+                self.stop = self._agent.last_decision
             else:
                 self._planned.append(move)
 
@@ -82,7 +85,10 @@ class Base:
             return self.history.redo()
         if not self._planned:
             self.plan()
-        return self.history.do(self._edit(self._planned.popleft())) if self._planned else None
+        if not self._planned:
+            return None
+        self.moves.append(self._planned.popleft())
+        return self.history.do(self._edit(self.moves[-1]))
 
     def _edit(self, move: Move) -> Edit:
         swaps = [

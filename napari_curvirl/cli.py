@@ -10,12 +10,22 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from napari_curvirl.errors import CurvirlError
+from napari_curvirl.files.layouts import Split
 from napari_curvirl.files.models import DEFAULT_MODEL
-from napari_curvirl.training.job import Job
+from napari_curvirl.training.job import UNTRAINED, Job
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
+Model = Annotated[str, typer.Option(help="A shipped model or a model folder.")]
+Policy = Annotated[
+    str | None,
+    typer.Option(help="jump, walk, sweep, uncertainty or random. Default: the model's own."),
+]
+Scale = Annotated[
+    float | None, typer.Option(help="1 is the image's own resolution. Default: automatic.")
+]
 Device = Annotated[str | None, typer.Option(help="cuda, mps or cpu. Default: the best there is.")]
+SplitOption = Annotated[Split, typer.Option(help="The part of a dataset that has such parts.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -42,11 +52,9 @@ def view(
 def segment(
     inputs: Annotated[list[Path], typer.Argument(help="Images, or folders of images.")],
     out: Annotated[Path, typer.Option(help="The folder for the masks.")],
-    model: Annotated[str, typer.Option(help="A shipped model or a model folder.")] = DEFAULT_MODEL,
-    policy: Annotated[str, typer.Option(help="How the agent picks its patches.")] = "jump",
-    scale: Annotated[
-        float | None, typer.Option(help="1 is the image's own resolution. Default: automatic.")
-    ] = None,
+    model: Model = DEFAULT_MODEL,
+    policy: Policy = None,
+    scale: Scale = None,
     device: Device = None,
 ) -> None:
     """Write each image's mask as an 8-bit PNG of 0 and 255."""
@@ -56,7 +64,7 @@ def segment(
     failed = 0
     with _one_sentence_errors(), _progress_bar() as bar:
         targets = batch.plan(inputs, out)
-        load_model(model, device)  # a bad model fails once, not once per image
+        load_model(model, device).settings.checked_policy(policy)  # fail once, not once per image
         for source, target in bar.track(targets.items(), description="Segmenting"):
             try:
                 batch.segment_file(
@@ -70,20 +78,71 @@ def segment(
 
 
 @app.command()
+def evaluate(
+    dataset: Annotated[Path, typer.Argument(help="A folder with images/ and masks/.")],
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the scores as CSV, curves and error overlays.")
+    ] = None,
+    split: SplitOption = "test",
+    model: Model = DEFAULT_MODEL,
+    policy: Policy = None,
+    scale: Scale = None,
+    steps: Annotated[
+        int | None, typer.Option(min=0, help="Stop after so many steps; 0 is the coarse mask.")
+    ] = None,
+    masks: Annotated[
+        Path | None, typer.Option(help="Score the masks in this folder, instead of a model.")
+    ] = None,
+    device: Device = None,
+) -> None:
+    """Score a model against a dataset's masks."""
+    from napari_curvirl import evaluation
+    from napari_curvirl.files.datasets import open_dataset
+
+    options = {"model": model, "policy": policy, "scale": scale, "device": device}
+    scores = evaluation.Evaluation(out)
+    with _one_sentence_errors():
+        data = open_dataset(dataset, split)
+        predict = (
+            evaluation.from_folder(masks, data) if masks else evaluation.by_model(steps, **options)
+        )
+        with _progress_bar() as bar:
+            for example in bar.track(data, description="Scoring"):
+                scores.add(example, predict(example))
+        typer.echo(f"{data.description}\n{scores.text()}\n")
+        scores.write()
+    typer.echo(f"Wrote the results to {out}." if out else "--out DIR writes CSV and pictures.")
+
+
+@app.command()
 def train(
     datasets: Annotated[list[Path], typer.Argument(help="Folders with images/ and masks/.")],
     out: Annotated[Path, typer.Option(help="The folder for the new model.")],
     minutes: Annotated[float, typer.Option(help="The time to train for.")] = Job.minutes,
     start: Annotated[
-        str, typer.Option("--from", help="The model to adapt; 'none' starts untrained.")
-    ] = Job.start,
+        str | None,
+        typer.Option(
+            "--from",
+            help=f"The model to adapt; '{UNTRAINED}' starts untrained. "
+            f"Default: {Job.start}, or with --recipe, {UNTRAINED}.",
+        ),
+    ] = None,
+    recipe: Annotated[
+        str | None,
+        typer.Option(
+            help="default, retina, membrane, or a paper's: "
+            "spatio-recurrent, spatio-recurrent-em, slo-unet."
+        ),
+    ] = None,
+    split: SplitOption = Job.split,
     seed: Annotated[int, typer.Option(min=0, help="Fixes first weights and crops.")] = Job.seed,
     device: Device = None,
 ) -> None:
     """Train the U-Nets and the policy. Repeat an interrupted command to resume it."""
     from napari_curvirl.training import trainer
 
-    job = Job(tuple(datasets), out, minutes, start, seed, device)
+    start = start or (UNTRAINED if recipe else Job.start)
+    job = Job(tuple(datasets), out, minutes, start, recipe, split, seed, device)
     with (
         _one_sentence_errors(),
         _saying_how_to_resume(),

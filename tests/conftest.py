@@ -1,4 +1,6 @@
+import itertools
 import shutil
+from types import SimpleNamespace
 
 import cv2
 import pytest
@@ -8,6 +10,7 @@ from typer.testing import CliRunner
 
 from napari_curvirl.cli import app
 from napari_curvirl.files.models import model_folder
+from napari_curvirl.training import trainer
 from tests import pictures
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -44,3 +47,10 @@ def model_copy(tmp_path):
 @pytest.fixture
 def curvirl():
     return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def one_update_a_second(monkeypatch):
+    """A clock by which a budget buys the same training on any machine."""
+    ticks = itertools.count()
+    monkeypatch.setattr(trainer, "time", SimpleNamespace(monotonic=lambda: next(ticks)))

@@ -1,5 +1,7 @@
 """Synthetic pictures with known answers."""
 
+import csv
+
 import cv2
 import numpy as np
 
@@ -15,6 +17,17 @@ def curves(shape=(200, 240), seed=0, count=7):
         cv2.polylines(mask, [path.astype(np.int32)], False, 1, int(rng.integers(2, 5)))
     light = np.linspace(130, 170, shape[1]) - 35 * cv2.GaussianBlur(mask * 1.0, (0, 0), 1)
     return (light + rng.normal(0, 2.5, shape)).astype(np.uint8), mask > 0
+
+
+def cells(side=256, count=25):
+    """Bright, grainy cells with dark walls, and the walls."""
+    rng = np.random.default_rng(0)
+    centres = rng.uniform(0, side, (count, 2, 1, 1))
+    nearest = np.linalg.norm(np.indices((side, side)) - centres, axis=1).argmin(axis=0)
+    walls = cv2.morphologyEx(nearest.astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((5, 5))) > 0
+    light = 160 - 100 * cv2.GaussianBlur(walls * 1.0, (0, 0), 1.2)
+    grain = cv2.GaussianBlur(rng.normal(0, 40, walls.shape), (0, 0), 0.8)
+    return (light + grain).clip(0, 255).astype(np.uint8), walls
 
 
 def disc(shape, radius):
@@ -38,6 +51,11 @@ def save(path, pixels):
     pixels = pixels[..., ::-1] if pixels.shape[2:] == (3,) else pixels
     cv2.imencode(path.suffix.lower(), pixels)[1].tofile(path)
     return path
+
+
+def read_table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def load(path):

@@ -1,8 +1,12 @@
 import re
 from pathlib import Path
 
+import pytest
 
-def test_the_references_example_runs():
-    page = (Path(__file__).parents[1] / "docs/reference.md").read_text(encoding="utf-8")
+
+@pytest.mark.parametrize("name", ["reference.md", "evaluation.md"])
+def test_the_pages_example_runs(name, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / name).read_text(encoding="utf-8")
     (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
     exec(example, {})

@@ -7,7 +7,8 @@ import tifffile
 from PIL import Image
 
 from napari_curvirl import CurvirlError
-from napari_curvirl.files.datasets import export, find_slot, read_dataset
+from napari_curvirl.files.datasets import open_dataset
+from napari_curvirl.files.export import export, find_slot
 from napari_curvirl.files.images import read_image, read_mask
 from tests.pictures import curves, f1, load, save
 
@@ -66,7 +67,7 @@ def test_an_export_reads_back_and_keeps_its_place(tmp_path, crop, dtype, colour)
     image, mask = (crop if colour else crop[..., 1]).astype(dtype), crop[..., 1] < 90
     for _ in range(2):
         export(find_slot(tmp_path, "a", image), image, mask)
-    (example,) = read_dataset(tmp_path)
+    (example,) = open_dataset(tmp_path)
     assert np.array_equal(example.image, image) and np.array_equal(example.mask, mask)
     assert np.array_equal(load(tmp_path / "masks/a.png"), mask * np.uint8(255))
 
@@ -80,7 +81,7 @@ def test_two_pictures_of_one_name_get_their_own_files(tmp_path):
 
 def test_a_name_cannot_lead_out_of_the_dataset(tmp_path):
     export(find_slot(tmp_path / "set", "../../a", IMAGE), IMAGE, MASK)
-    assert len(list(read_dataset(tmp_path / "set"))) == 1
+    assert len(list(open_dataset(tmp_path / "set"))) == 1
     assert [path.name for path in tmp_path.iterdir()] == ["set"]
 
 
@@ -90,11 +91,3 @@ def test_an_original_in_the_dataset_is_left_alone(tmp_path):
     export(find_slot(tmp_path, "a", image), image, MASK)
     assert list((tmp_path / "images").iterdir()) == [original]
     assert (tmp_path / "masks/a.png").exists()
-
-
-def test_drives_layout(tmp_path):
-    save(tmp_path / "images/21_training.tif", IMAGE)
-    save(tmp_path / "1st_manual/21_manual1.png", MASK)
-    save(tmp_path / "mask/21_training_mask.png", IMAGE > 140)
-    (example,) = read_dataset(tmp_path)
-    assert np.array_equal(example.mask, MASK) and np.array_equal(example.reviewed, IMAGE > 140)

@@ -10,10 +10,10 @@ from skimage import data
 from skimage.measure import label
 
 from napari_curvirl import Annotation, CurvirlError, segment
-from napari_curvirl.agent import agent
+from napari_curvirl.agent import canvas
 from napari_curvirl.agent.checkpoint import load_model
 from napari_curvirl.agent.devices import choose_device
-from tests.pictures import curves, disc, f1
+from tests.pictures import cells, curves, disc, f1, rectangle
 
 
 def test_finds_dark_lines():
@@ -28,8 +28,36 @@ def test_a_run_is_deterministic(retina):
     assert np.array_equal(segment(retina).probability, segment(retina).probability)
 
 
-def test_the_result_has_no_specks(retina):
-    assert np.bincount(label(segment(retina).mask).ravel()).min() >= 20
+@pytest.mark.parametrize("side", [560, 1411, 2600])
+def test_a_retina_comes_out_as_a_tree_without_specks(side):
+    image = cv2.resize(data.retina(), (side, side), interpolation=cv2.INTER_AREA)
+    areas = np.bincount(label(segment(image).mask).ravel())[1:]
+    assert len(areas) <= 6 and areas.min() >= 20 and areas.max() > 0.9 * areas.sum()
+
+
+@pytest.mark.parametrize("enlargement", [1, 2, 4])
+def test_the_scale_of_a_crop_is_found_without_a_field(crop, enlargement):
+    large = cv2.resize(crop, None, fx=enlargement, fy=enlargement, interpolation=cv2.INTER_CUBIC)
+    annotation = Annotation(large)
+    assert 0.7 <= annotation.scale * enlargement <= 2.1
+    assert Annotation(large, scale=1).scale == 1
+
+
+def test_the_edge_of_a_crop_is_not_a_vessel(retina):
+    window = np.s_[150:390, 200:440]
+    whole, part = segment(retina).mask[window], segment(retina[window]).mask
+    edge = ~rectangle(part.shape, 4, 4, 232, 232)
+    assert (part & edge & (cv2.dilate(whole.view(np.uint8), np.ones((5, 5))) == 0)).sum() < 15
+    assert f1(part & edge, whole & edge) > 0.7
+
+
+def test_vessels_in_the_optic_disc_are_found(retina):
+    assert segment(retina).mask[225:285, 65:115].mean() > 0.12
+
+
+def test_the_membrane_model_finds_the_walls_between_cells():
+    image, walls = cells()
+    assert f1(segment(image, "membrane").mask, walls) > 0.7
 
 
 @pytest.mark.parametrize(
@@ -53,7 +81,7 @@ def test_the_form_of_the_array_does_not_matter(retina, convert):
 def test_the_scale_follows_the_field_of_view(retina):
     large = Annotation(data.retina())
     large.run()
-    assert large.scale == pytest.approx(0.385, abs=0.01)
+    assert large.scale == pytest.approx(0.385**0.65, abs=0.01)
     shrunk = cv2.resize(large.probability, retina.shape[:2], interpolation=cv2.INTER_AREA)
     assert f1(shrunk > 0.5, segment(retina).mask) > 0.85
 
@@ -101,7 +129,7 @@ def test_tiny_and_thin_images(shape, scale):
 
 def test_tiles_leave_no_seams(retina, monkeypatch):
     whole = Annotation(retina).probability
-    monkeypatch.setattr(agent, "TILE", 192)
+    monkeypatch.setattr(canvas, "TILE", 192)
     assert np.abs(Annotation(retina).probability - whole).max() < 2e-3
 
 
@@ -113,12 +141,6 @@ def test_the_agent_works_longer_on_a_larger_image(crop):
 
     mosaic = np.pad(crop, ((0, 840), (0, 1080), (0, 0)), mode="symmetric")
     assert refined_share(mosaic) == pytest.approx(refined_share(crop), rel=0.35)
-
-
-def test_tensors_are_made_on_the_models_device(crop):
-    expected = segment(crop, device="cpu").mask
-    with torch.device("meta"):  # a tensor made on the default device would now fail to mix
-        assert np.array_equal(segment(crop, device="cpu").mask, expected)
 
 
 @pytest.mark.parametrize(

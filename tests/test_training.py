@@ -1,6 +1,5 @@
-import itertools
 import shutil
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,22 +7,17 @@ import torch
 
 from napari_curvirl import Annotation, segment
 from napari_curvirl.agent.checkpoint import read_model
-from napari_curvirl.agent.model import Model, Settings
-from napari_curvirl.agent.policies import STOP
-from napari_curvirl.files.datasets import read_dataset
+from napari_curvirl.agent.model import Model
+from napari_curvirl.agent.settings import Settings
+from napari_curvirl.files.datasets import open_dataset
 from napari_curvirl.files.models import model_folder
-from napari_curvirl.training import actor_critic, simulator, trainer
-from napari_curvirl.training.augment import Source
+from napari_curvirl.training import trainer
+from napari_curvirl.training.augment import Augmentation, Source
 from napari_curvirl.training.job import Job
-from napari_curvirl.training.supervised import Supervised
-from tests.pictures import curves, f1, load, rectangle, save
-
-
-@pytest.fixture
-def one_update_a_second(monkeypatch):
-    """A clock by which a budget buys the same training on any machine."""
-    ticks = itertools.count()
-    monkeypatch.setattr(trainer, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+from napari_curvirl.training.learner import Lesson
+from napari_curvirl.training.recipes import RECIPES
+from napari_curvirl.training.supervised import BothUNets
+from tests.pictures import curves, f1, load, read_table, rectangle, save
 
 
 @pytest.mark.usefixtures("one_update_a_second")
@@ -37,15 +31,24 @@ def test_training_from_nothing_learns_the_lines(curvirl, dataset, tmp_path):
     assert {path.name for path in out.iterdir()} == {
         "README.md",
         "model.json",
+        "training-log.csv",
         "weights.safetensors",
     }
     assert str(tmp_path) not in (out / "README.md").read_text()
+    last = [row for row in read_table(out / "training-log.csv") if row["stage"] == "Policy jump"][
+        -1
+    ]
+    assert float(last["entropy"]) > 0 and float(last["TD error"]) > 0 and last["return"]
 
 
 @pytest.mark.usefixtures("one_update_a_second")
-def test_a_seed_fixes_the_result_and_every_network_learns(dataset, tmp_path):
+def test_a_seed_fixes_the_result_and_every_network_learns(dataset, tmp_path, monkeypatch):
+    recipe = RECIPES["retina"]
+    evenly = tuple(replace(stage, share=1 / 3) for stage in recipe.stages)
+    monkeypatch.setitem(RECIPES, "retina", replace(recipe, stages=evenly))
+
     def weights(name, seed):
-        list(trainer.train(Job((dataset,), tmp_path / name, 0.6, seed=seed, device="cpu")))
+        list(trainer.train(Job((dataset,), tmp_path / name, 0.3, seed=seed, device="cpu")))
         return read_model(tmp_path / name).state_dict()
 
     first, again, other = weights("a", 1), weights("b", 1), weights("c", 2)
@@ -54,13 +57,13 @@ def test_a_seed_fixes_the_result_and_every_network_learns(dataset, tmp_path):
     for changed_from in (start, other):
         changed = {name for name in first if not torch.equal(first[name], changed_from[name])}
         parts = {name.split(".")[0] for name in changed}
-        assert parts == {"global_unet", "local_unet", "attention", "jump"}
+        assert parts == {"global_unet", "local_unet", "jump", "walk"}
 
 
 @pytest.mark.usefixtures("one_update_a_second")
-@pytest.mark.parametrize("stop_after", [0.4, 0.89])
+@pytest.mark.parametrize("stop_after", [0.85, 0.95])
 def test_an_interrupted_run_resumes(curvirl, dataset, tmp_path, stop_after):
-    job = Job((dataset,), tmp_path / "new", minutes=0.4)
+    job = Job((dataset,), tmp_path / "new", minutes=0.9, start="none")
     reports = trainer.train(job)
     reached = next(report.fraction for report in reports if report.fraction > stop_after)
     reports.close()
@@ -68,14 +71,23 @@ def test_an_interrupted_run_resumes(curvirl, dataset, tmp_path, stop_after):
     assert other.exit_code == 1 and "another run" in other.stderr
     fractions = [report.fraction for report in trainer.train(job) if report.fraction]
     assert min(fractions) > reached and fractions[-1] == 1
-    assert Annotation(curves()[0], job.out).mask.any()
+    image, truth = curves(seed=9)
+    assert f1(Annotation(image, job.out).mask, truth) > 0.6  # out of reach after the stop alone
+
+
+@pytest.mark.usefixtures("one_update_a_second")
+def test_a_model_adapted_to_other_pictures_assumes_no_tree(curvirl, dataset, tmp_path):
+    curvirl("train", dataset, "--out", tmp_path / "new", "--minutes", 0.05)
+    settings = read_model(tmp_path / "new").settings
+    assert not settings.clean_up.bridge_cost and not settings.probes_scale
 
 
 def test_unreviewed_pixels_teach_nothing(dataset):
     def first_losses():
         torch.manual_seed(0)
-        sources = [Source.of(each, None) for each in read_dataset(dataset)]
-        return Supervised(Model(Settings()), sources).update(np.random.default_rng(0))
+        sources = [Source.of(each, Settings()) for each in open_dataset(dataset)]
+        lesson = Lesson(Model(Settings()), [sources], 0, lambda: 0)
+        return BothUNets(lesson, Augmentation()).update(np.random.default_rng(0))
 
     reviewed = rectangle((200, 240), 0, 0, 200, 120)
     for mask in (dataset / "masks").iterdir():
@@ -84,42 +96,6 @@ def test_unreviewed_pixels_teach_nothing(dataset):
     for mask in (dataset / "masks").iterdir():
         save(mask, (load(mask) > 0) | rectangle((200, 240), 0, 123, 200, 117))
     assert first_losses() == before
-
-
-def test_the_policy_learns_where_the_gain_is_and_when_to_stop(monkeypatch):
-    """In each scene one block of cells gains from refining, and only its features say so."""
-
-    def scene(_frozen, _sources, rng):
-        corner = rng.integers(0, simulator.GRID - 7, 2)
-        gain = torch.from_numpy(rectangle((simulator.GRID,) * 2, *corner, 7, 7)).float()[None]
-        return simulator.Tables(
-            holistic=gain[..., None].expand(-1, -1, -1, 48) - 0.5,
-            field=torch.ones_like(gain),
-            summaries=torch.zeros(*gain.shape, 4, 3),
-            errors=gain[..., None] * torch.tensor([1.0, 0, 0, 0]),
-        )
-
-    def decide(tables, unrefined, memory=None):
-        features = model.attention.embed(tables.holistic)
-        attention = model.attention(features, tables.summaries[..., 0, :], unrefined)
-        return model.jump(model.jump.patch_means(attention), attention, features, memory)
-
-    monkeypatch.setattr(actor_critic, "tabulate", scene)
-    monkeypatch.setattr(simulator, "PRICE", 1.0)
-    monkeypatch.setattr(actor_critic, "MAX_SCENES", 20)
-    torch.manual_seed(0)
-    model, rng = Model(Settings()), np.random.default_rng(0)
-    learner = actor_critic.ActorCritic(model, [], enough=lambda: False)
-    learner.optimiser.param_groups[0]["lr"] = learner.learning_rate
-    for _ in range(200):
-        learner.update(rng)
-    tables = scene(None, None, rng)
-    gain = tables.errors[..., 0]
-    before = decide(tables, tables.field)
-    after = decide(tables, 1 - 0.9 * gain, before.memory)
-    assert gain.flatten()[before.best_cells].all()
-    assert before.kind_logits.softmax(1)[0, STOP] < 0.5 < after.kind_logits.softmax(1)[0, STOP]
-    assert before.value > after.value
 
 
 @pytest.mark.parametrize(

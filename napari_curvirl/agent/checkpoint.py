@@ -10,7 +10,8 @@ import safetensors.torch
 import torch
 
 from napari_curvirl.agent.devices import choose_device
-from napari_curvirl.agent.model import Model, Settings
+from napari_curvirl.agent.model import Model
+from napari_curvirl.agent.settings import Settings
 from napari_curvirl.errors import CurvirlError
 from napari_curvirl.files.atomic import write_atomically
 from napari_curvirl.files.models import CARD, DESCRIPTION, WEIGHTS, model_folder
@@ -55,7 +56,9 @@ def read_model(folder: Path) -> Model:
 
 
 def save_model(model: Model, folder: Path, card: str) -> None:
-    weights = tensors_to_bytes(model.state_dict())
+    # Half precision is plenty for matrices and kernels, which are nearly all of the file.
+    state = {name: t.half() if t.ndim > 1 else t for name, t in model.state_dict().items()}
+    weights = tensors_to_bytes(state)
     description = {
         "format": FORMAT,
         "settings": model.settings.model_dump(),

@@ -1,72 +1,84 @@
-"""A model: the agent's four networks and its settings."""
+"""A model: the agent's networks and its settings."""
 
 import copy
-from typing import Annotated, Self
+from typing import Self
 
 import torch
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from napari_curvirl.agent.attention import Attention
-from napari_curvirl.agent.policies import Jump
-from napari_curvirl.agent.unet import UNet, UNetShape
-
-Share = Annotated[float, Field(ge=0, lt=1)]
-
-
-class Settings(BaseModel, frozen=True, extra="forbid"):
-    """Lengths are in working pixels. `docs/reference.md` describes each setting."""
-
-    global_unet: UNetShape = UNetShape(fold=4, widths=(24, 32, 48))
-    local_unet: UNetShape = UNetShape(fold=2, widths=(32, 48, 64))
-    field_diameter: PositiveFloat | None = None
-    patch_cells: tuple[PositiveInt, ...] = (3, 5, 7)
-    halo: PositiveInt = 8
-    gamma: Share = 0.1
-    threshold: Share = 0.5
-    steps_per_megapixel: PositiveInt = 2000
-    faint_threshold: Share = 0.15
-    smallest_piece: int = 20
-
-    @model_validator(mode="after")
-    def _patches_fit(self) -> Self:
-        sides = [cells * self.cell + 2 * self.halo for cells in (1, 2)]
-        if any(side % self.local_unet.stride for side in sides):
-            raise ValueError("a patch with its halo must fit the local U-Net's stride")
-        if not self.patch_cells or not all(cells % 2 for cells in self.patch_cells):
-            raise ValueError("patches are centred on a cell, so their sides are odd")
-        return self
-
-    @property
-    def cell(self) -> int:
-        """The side of an attention cell: one position of the global U-Net's deepest level."""
-        return self.global_unet.stride
+from napari_curvirl.agent import vgg
+from napari_curvirl.agent.paper_unets import DeconvolvingUNet, UpsamplingUNet
+from napari_curvirl.agent.policies.jump import Jump
+from napari_curvirl.agent.policies.patches import Patches
+from napari_curvirl.agent.policies.walk import Walk
+from napari_curvirl.agent.settings import CELL, Settings, UNetShape
+from napari_curvirl.agent.unet import Conv, FoldedUNet, UNet, laid_out
 
 
 class Model(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
-        self.global_unet = UNet(1, settings.global_unet)
-        self.local_unet = UNet(2, settings.local_unet)
-        self.attention = Attention(settings.global_unet.widths[-1])
-        self.jump = Jump(settings.patch_cells)
+        self.guided = settings.local_unet.kind == "folded"
+        self.global_unet = _unet(1, settings.global_unet) if settings.global_unet else None
+        self.local_unet = _unet(1 + self.guided, settings.local_unet)
+        self.vgg = vgg.VGG() if settings.vgg else None
+        own = settings.global_unet.widths[-1] if settings.global_unet else 0
+        self.holistic_width = vgg.BLOCKS[-1][0] if settings.vgg else own
+        self.patches = Patches(settings.patch_cells)
+        if "jump" in settings.learned:
+            self.jump = Jump(self.holistic_width, self.patches)
+        if "walk" in settings.learned:
+            self.walk = Walk(self.holistic_width)
 
     @property
     def device(self) -> torch.device:
-        return self.jump.kernels.device
+        return self.patches.kernels.device
 
-    def local_logits(self, plane: Tensor, coarse: Tensor) -> Tensor:
-        """The coarse probability brings in the wider context, so a thin halo is enough."""
-        logits: Tensor = self.local_unet(torch.cat([plane, coarse], dim=1))[0]
-        return logits
+    def overview(self, plane: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
+        """The coarse logits, and the holistic features as (1, rows, cols, channels) per cell."""
+        cells = [side // CELL for side in plane.shape[2:]]
+        if self.global_unet is None:
+            return self._tile_by_tile(plane, style), plane.new_zeros(1, *cells, 0)
+        logits, holistic = self.global_unet(plane, style)
+        if self.vgg is not None:
+            holistic = self.vgg(laid_out(plane.expand(-1, 3, -1, -1)))
+        return logits, F.interpolate(holistic, cells).permute(0, 2, 3, 1)
 
-    def merge(self, latest: Tensor, local: Tensor) -> Tensor:
-        return self.settings.gamma * latest + (1 - self.settings.gamma) * local
+    def local_logits(self, plane: Tensor, guide: Tensor, style: Tensor) -> Tensor:
+        """The guide is the coarse probability, or 2 and -1 where a pixel is known to be in or out.
+
+        It brings in the wider context, so a thin halo is enough. The papers' U-Nets go without.
+        """
+        planes = torch.cat([plane, guide], dim=1) if self.guided else plane
+        side = self.settings.input_side
+        if side:
+            planes = F.interpolate(planes, side, mode="bilinear")
+        logits: Tensor = self.local_unet(planes, style)[0]
+        return F.interpolate(logits, plane.shape[2:], mode="bilinear") if side else logits
 
     def frozen(self) -> Self:
         """A faster copy that cannot be trained."""
         model = copy.deepcopy(self).eval().requires_grad_(False)
-        model.global_unet.fold_normalisation()
-        model.local_unet.fold_normalisation()
+        for block in list(model.modules()):
+            if isinstance(block, Conv):
+                block.fuse()
+        for kernel in model.parameters():
+            if kernel.ndim == 4:
+                kernel.data = laid_out(kernel.data)
         return model
+
+    def _tile_by_tile(self, plane: Tensor, style: Tensor) -> Tensor:
+        """Without a global U-Net, the local one makes the coarse mask from tiles that only abut."""
+        side = self.local_unet.stride
+        rows = [
+            torch.cat([self.local_logits(tile, tile, style) for tile in row.split(side, 3)], 3)
+            for row in plane.split(side, 2)
+        ]
+        return torch.cat(rows, 2)
+
+
+def _unet(inputs: int, shape: UNetShape) -> UNet:
+    kinds = {"folded": FoldedUNet, "deconvolving": DeconvolvingUNet, "upsampling": UpsamplingUNet}
+    return kinds[shape.kind](inputs, shape)

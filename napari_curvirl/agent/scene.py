@@ -1,16 +1,19 @@
 """An image as the networks see it: one flattened plane at the working scale."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from napari_curvirl.agent.field import find_field
+from napari_curvirl.agent.field import Field, find_field
+from napari_curvirl.agent.settings import Settings
 from napari_curvirl.errors import CurvirlError, size_text
 
 MAX_PIXELS = 16_384**2
 BACKGROUND_SIGMA = 12  # working pixels
 CONTRAST_SIGMA = 48
+SHRINKING = 0.65  # a larger field shrinks only part of the way, because it shows finer lines
 _SHRINK = 4  # the wide blurs run on an image this many times smaller
 
 
@@ -42,14 +45,42 @@ def grey(image: np.ndarray) -> np.ndarray:
     return image if image.ndim == 2 else image[..., 1]
 
 
-def prepare(image: np.ndarray, field_diameter: float | None, scale: float | None = None) -> Scene:
-    """Without a `scale`, a round field of view is brought to `field_diameter` pixels."""
-    found = find_field(image)
-    if scale is None:
-        scale = _scale_for(found.diameter if found else None, field_diameter)
-    elif not 0 < scale <= 8:
+def enhanced(image: np.ndarray) -> np.ndarray:
+    """Grey with even contrast, on which red and blue stand out."""
+    plane = grey(image).astype(np.float32)
+    stretch(plane, np.isfinite(plane))
+    return cv2.createCLAHE(3.0, (8, 8)).apply(cv2.convertScaleAbs(plane, alpha=255))
+
+
+def prepare(
+    image: np.ndarray,
+    settings: Settings,
+    scale: float | None = None,
+    probe: Callable[[np.ndarray], float] | None = None,
+) -> Scene:
+    """Without a `scale`, a round field of view decides it, or else the `probe`."""
+    if scale is not None and not 0 < scale <= 8:
         raise CurvirlError(f"The scale must be above 0 and at most 8, not {scale}.")
-    shape = (max(round(image.shape[0] * scale), 1), max(round(image.shape[1] * scale), 1))
+    found = find_field(image)
+    if scale is None and not settings.input_side:
+        if found and found.diameter and settings.field_diameter:
+            scale = _scale_for(settings.field_diameter / found.diameter)
+        else:
+            scale = probe(image) if probe else 1.0
+    return scene_at(image, settings, scale, found)
+
+
+def scene_at(
+    image: np.ndarray, settings: Settings, scale: float | None, found: Field | None = None
+) -> Scene:
+    """Without a `scale`, at the model's fixed input size."""
+    height, width = image.shape[:2]
+    if scale is None:
+        assert settings.input_side
+        shape = (settings.input_side, settings.input_side)
+        scale = settings.input_side / (height * width) ** 0.5
+    else:
+        shape = (max(round(height * scale), 1), max(round(width * scale), 1))
     _check_size(shape, f"At scale {scale:g} the image is")
     plane = resized(grey(image), shape)
     field = seen = np.isfinite(plane)
@@ -57,7 +88,7 @@ def prepare(image: np.ndarray, field_diameter: float | None, scale: float | None
         # The networks do not see the rim, and learn to carry lines on across it.
         inside = found.drawn(shape)
         field, seen = field & inside, seen & found.without_rim(inside)
-    if not _flatten(plane, seen):
+    if not (_flatten(plane, seen) if settings.flatten else _standardise(plane)):
         field[:] = False
     return Scene(plane, field, scale)
 
@@ -83,10 +114,8 @@ def stretch(plane: np.ndarray, valid: np.ndarray) -> bool:
     return True
 
 
-def _scale_for(diameter: float | None, wanted: float | None) -> float:
-    if diameter is None or wanted is None:
-        return 1.0
-    scale = min(wanted / diameter, 2.0)
+def _scale_for(ratio: float) -> float:
+    scale = min(ratio, 2.0) if ratio > 1 else ratio**SHRINKING
     # Training covers small differences in size, and resampling would only blur.
     return 1.0 if 0.9 < scale < 1.1 else scale
 
@@ -95,6 +124,15 @@ def _check_size(shape: tuple[int, ...], subject: str) -> None:
     if shape[0] * shape[1] > MAX_PIXELS:
         limit = MAX_PIXELS // 10**6
         raise CurvirlError(f"{subject} {size_text(shape)}, over the limit of {limit} megapixels.")
+
+
+def _standardise(plane: np.ndarray) -> bool:
+    """To a mean of 0 and a standard deviation of 1, in place. False if the image is blank."""
+    if not stretch(plane, np.isfinite(plane)):
+        return False
+    plane -= plane.mean()
+    plane /= plane.std()
+    return True
 
 
 def _flatten(plane: np.ndarray, field: np.ndarray) -> bool:

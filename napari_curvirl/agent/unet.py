@@ -1,26 +1,27 @@
 """The U-Net that serves as both the global and the local segmenter."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import fuse_conv_bn_eval
 
+from napari_curvirl.agent.settings import UNetShape
 
-@dataclass(frozen=True)
-class UNetShape:
-    """`fold` x `fold` pixels become channels first, which buys speed without losing detail."""
+STYLE_SCALES = (0.3, 0.6, 0.85, 1.0)
 
-    fold: int
-    widths: tuple[int, ...]
 
-    @property
-    def stride(self) -> int:
-        """Pixels per position of the deepest level. Input sides are multiples of it."""
-        return self.fold << (len(self.widths) - 1)
+def styles(scales: np.ndarray) -> Tensor:
+    """Each working scale as a mix of `STYLE_SCALES`.
+
+    How thin and how faint a line people label depends on the resolution at which they draw.
+    """
+    knots = np.log(STYLE_SCALES)
+    mix = [np.interp(np.log(scales), knots, each) for each in np.eye(len(knots))]
+    return torch.from_numpy(np.column_stack(mix).astype(np.float32))
 
 
 class Conv(nn.Sequential):
@@ -31,46 +32,60 @@ class Conv(nn.Sequential):
             nn.ReLU(inplace=True),
         )
 
+    def fuse(self) -> None:
+        """Merge the normalisation into the convolution, for inference only."""
+        self[0] = fuse_conv_bn_eval(cast(nn.Conv2d, self[0]), cast(nn.BatchNorm2d, self[1]))
+        del self[1]
+
 
 class UNet(nn.Module):
-    def __init__(self, inputs: int, shape: UNetShape) -> None:
+    """Takes planes of any size."""
+
+    def __init__(self, shape: UNetShape) -> None:
         super().__init__()
-        self.fold = shape.fold
-        widths = shape.widths
-        self.down = nn.ModuleList(
-            nn.Sequential(Conv(before, width), Conv(width, width))
-            for before, width in pairwise((inputs * shape.fold**2, *widths))
-        )
+        self.stride = shape.stride
+
+    def forward(self, planes: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the logits, and the features of the deepest level."""
+        height, width = planes.shape[2:]
+        padded = F.pad(planes, (0, -width % self.stride, 0, -height % self.stride))
+        logits, deepest = self._levels(padded, style)
+        return logits[..., :height, :width], deepest
+
+    def _levels(self, planes: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
+        raise NotImplementedError
+
+
+class FoldedUNet(UNet):
+    """`fold` x `fold` pixels become channels first, which buys speed without losing detail."""
+
+    def __init__(self, inputs: int, shape: UNetShape) -> None:
+        super().__init__(shape)
+        self.fold, widths = shape.fold, shape.widths
+        downward = list(pairwise((inputs * shape.fold**2, *widths)))
         upward = list(pairwise(reversed(widths)))
+        self.enter = nn.ModuleList(Conv(before, width) for before, width in downward)
+        self.down = nn.ModuleList(Conv(width, width) for width in widths)
         self.narrow = nn.ModuleList(nn.Conv2d(deep, width, 1) for deep, width in upward)
         self.up = nn.ModuleList(Conv(width, width) for _, width in upward)
         self.head = nn.Conv2d(widths[0], shape.fold**2, 1)
+        nn.init.constant_(cast(Tensor, self.head.bias), -2)  # most pixels are background
+        self._widths = [*widths, *widths[-2::-1]]
+        self.gains = nn.Parameter(torch.zeros(len(STYLE_SCALES), sum(self._widths)))
 
-    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the logits, and the features of the deepest level."""
-        x = _laid_out(F.pixel_unshuffle(planes, self.fold))
+    def _levels(self, planes: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
+        gains = iter((1 + style @ self.gains)[..., None, None].split(self._widths, dim=1))
+        x = laid_out(F.pixel_unshuffle(planes, self.fold))
         skips: list[Tensor] = []
-        for level in self.down:
-            x = level(F.max_pool2d(x, 2) if skips else x)
+        for enter, down in zip(self.enter, self.down, strict=True):
+            x = down(enter(F.max_pool2d(x, 2) if skips else x) * next(gains))
             skips.append(x)
         deepest = skips.pop()
         for narrow, up in zip(self.narrow, self.up, strict=True):
-            x = up(F.interpolate(narrow(x), scale_factor=2.0) + skips.pop())
+            x = up(F.interpolate(narrow(x), scale_factor=2.0) + skips.pop()) * next(gains)
         return F.pixel_shuffle(self.head(x), self.fold), deepest
 
-    def fold_normalisation(self) -> None:
-        """Merge batch normalisation into the convolutions, for inference only."""
-        for block in list(self.modules()):
-            if isinstance(block, Conv):
-                block[0] = fuse_conv_bn_eval(
-                    cast(nn.Conv2d, block[0]), cast(nn.BatchNorm2d, block[1])
-                )
-                del block[1]
-        for kernel in self.parameters():
-            if kernel.ndim == 4:
-                kernel.data = _laid_out(kernel.data)
 
-
-def _laid_out(tensor: Tensor) -> Tensor:
+def laid_out(tensor: Tensor) -> Tensor:
     """Channels last convolves twice as fast, but on MPS torch gets its gradients wrong."""
     return tensor if tensor.is_mps else tensor.contiguous(memory_format=torch.channels_last)

@@ -1,95 +1,131 @@
-"""Datasets: folders of images and masks, which export writes and training reads."""
+"""Reading datasets: folders of images and masks, in our own layout or a published one."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import tifffile
 
 from napari_curvirl.errors import CurvirlError
 from napari_curvirl.files import images
+from napari_curvirl.files.layouts import LAYOUTS, OURS, SPLIT_FOLDERS, Layout, Split
 
-
-@dataclass(frozen=True)
-class Layout:
-    images: str
-    masks: str
-    reviewed: str
-    key: str = ".*"  # the part of the stem that an image shares with its masks
-
-
-OURS = Layout("images", "masks", "reviewed")
-LAYOUTS = (OURS, Layout("images", "1st_manual", "mask", key="[^_]*"))  # the second is DRIVE's
+MOST_FOREGROUND = 0.7
 
 
 @dataclass(frozen=True)
 class Example:
+    name: str
     image: np.ndarray
     mask: np.ndarray
     reviewed: np.ndarray  # the pixels that count in losses, rewards and scores
-    mask_file: Path
 
 
-def read_dataset(folder: Path) -> Iterator[Example]:
-    layout = next((each for each in LAYOUTS if (folder / each.masks).is_dir()), OURS)
-    pictures, masks, regions = (
-        _by_key(folder / part, layout) for part in (layout.images, layout.masks, layout.reviewed)
-    )
-    if not masks:
-        raise CurvirlError(
-            f"{folder} is not a dataset: it needs files in images/ and masks/, paired by name."
-        )
-    if orphans := [str(path) for key, path in masks.items() if key not in pictures]:
-        raise CurvirlError(f"There is no image for {', '.join(orphans)}.")
-    for key, mask in masks.items():
-        image = images.read_image(pictures[key])
-        everything = np.ones(image.shape[:2], bool)
-        reviewed = images.read_mask(regions[key], image.shape) if key in regions else everything
-        yield Example(image, images.read_mask(mask, image.shape), reviewed, mask)
+class Entry(NamedTuple):
+    name: str
+    layout: Layout
+    image: Path
+    mask: Path
+    reviewed: Path | None = None
+    page: int | None = None  # if the files are stacks
+
+    def read(self) -> Example:
+        if self.page is None:
+            image = images.read_image(self.image)
+            mask = images.read_mask(self.mask, image.shape)
+        else:
+            image, labels = (tifffile.imread(f, key=self.page) for f in (self.image, self.mask))
+            mask = labels > 0
+        mask = self.layout.structures(mask)
+        everything = np.ones(mask.shape, bool)
+        reviewed = images.read_mask(self.reviewed, mask.shape) if self.reviewed else everything
+        if np.count_nonzero(mask & reviewed) > MOST_FOREGROUND * np.count_nonzero(reviewed):
+            raise CurvirlError(f"{self.mask} looks inverted: structures must be bright on black.")
+        return Example(self.name, image, mask, reviewed)
 
 
 @dataclass(frozen=True)
-class Slot:
-    """The place of one image in a dataset."""
+class Dataset:
+    """Reads its examples anew each time, so that only one is in memory."""
 
-    folder: Path
-    name: str
-    has_image: bool
-    mask_file: Path
+    entries: list[Entry]
+    description: str
 
+    @property
+    def layout(self) -> Layout:
+        return self.entries[0].layout
 
-def find_slot(folder: Path, name: str, image: np.ndarray) -> Slot:
-    """The slot of this name, or a numbered one if another picture has that name already."""
-    pictures, masks = (_by_key(folder / part, OURS) for part in (OURS.images, OURS.masks))
-    name = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", name)[:120].strip(". ") or "image"
-    for number in count(1):
-        candidate = name if number == 1 else f"{name}-{number}"
-        key = candidate.casefold()
-        mask_file = masks.get(key, folder / OURS.masks / f"{candidate}.png")
-        if key in pictures:
-            if np.array_equal(images.read_image(pictures[key]), image, equal_nan=True):
-                break
-        elif key not in masks:
-            break
-    if mask_file.suffix.lower() != ".png":
-        raise CurvirlError(f"{mask_file} is this image's mask already, so choose another folder.")
-    return Slot(folder, candidate, key in pictures, mask_file)
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __iter__(self) -> Iterator[Example]:
+        return (entry.read() for entry in self.entries)
 
 
-def export(slot: Slot, image: np.ndarray, mask: np.ndarray) -> None:
-    # The image goes first: an image without a mask is ignored, but a mask alone is an error.
-    if not slot.has_image:
-        images.write_image(slot.folder / OURS.images, slot.name, image)
-    images.write_mask(slot.mask_file, mask)
+def open_dataset(folder: Path, split: Split = "all") -> Dataset:
+    """A folder that is not divided into training and test images gives all of them."""
+    parts: dict[str | None, list[Entry]] = {None: _entries(folder)}
+    if not parts[None]:
+        parts = {
+            part: [entry for name in names for entry in _entries(folder / name)]
+            for part, names in SPLIT_FOLDERS.items()
+        }
+    sorted_into = [(_part(entry) or part, entry) for part in parts for entry in parts[part]]
+    if not sorted_into:
+        raise CurvirlError(
+            f"{folder} is not a dataset: it needs files in images/ and masks/, paired by name."
+        )
+    entries = [entry for part, entry in sorted_into if split == "all" or part in (None, split)]
+    if not entries:
+        raise CurvirlError(f"{folder} has no images in its {split} split; try the split 'all'.")
+    which = "all" if len(entries) == len(sorted_into) else f"the {split} split"
+    return Dataset(entries, f"{entries[0].layout.name} layout, {which}: {len(entries)} images")
 
 
-def _by_key(folder: Path, layout: Layout) -> dict[str, Path]:
+def files_by_key(folder: Path, pattern: str | None, layout: Layout) -> dict[str, Path]:
     found: dict[str, Path] = {}
-    for path in images.images_in(folder):
-        key = re.findall(layout.key, images.stem(path).casefold())[0]
+    for path in images.images_in(folder, pattern) if pattern else []:
+        key = key_of(images.stem(path), layout)
         if key in found:
             raise CurvirlError(f"{found[key]} and {path.name} share a name, so rename one.")
         found[key] = path
     return found
+
+
+def key_of(name: str, layout: Layout) -> str:
+    shared = re.search(layout.key, name.casefold())
+    return shared[0] if shared else name.casefold()
+
+
+def _entries(folder: Path) -> list[Entry]:
+    for layout in LAYOUTS:
+        masks = files_by_key(folder, layout.masks, layout)
+        has_images = layout is OURS or any(folder.glob(layout.images))
+        if masks and has_images and layout.count in (None, len(masks)):
+            break
+    else:
+        return []
+    if "*" not in layout.masks:
+        stacks = folder / layout.images, folder / layout.masks
+        with tifffile.TiffFile(stacks[1]) as labels:
+            return [Entry(str(i), layout, *stacks, page=i) for i in range(len(labels.pages))]
+    pictures, regions = (
+        files_by_key(folder, of, layout) for of in (layout.images, layout.reviewed)
+    )
+    if orphans := [str(path) for key, path in masks.items() if key not in pictures]:
+        raise CurvirlError(f"There is no image for {', '.join(orphans)}.")
+    return [
+        Entry(images.stem(pictures[key]), layout, pictures[key], mask, regions.get(key))
+        for key, mask in masks.items()
+        if key not in layout.left_out
+    ]
+
+
+def _part(entry: Entry) -> str | None:
+    number = re.search(r"\d+", entry.name)
+    if entry.layout.first_test is None or number is None:
+        return None
+    return "train" if int(number[0]) < entry.layout.first_test else "test"

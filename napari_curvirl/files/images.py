@@ -22,11 +22,13 @@ def stem(path: Path) -> str:
     return _unzipped(path).stem
 
 
-def images_in(folder: Path) -> list[Path]:
+def images_in(folder: Path, pattern: str = "*") -> list[Path]:
+    """Hidden files are left out. A pattern can name another suffix."""
+    suffixes = (*SUFFIXES, Path(pattern).suffix or None)
     return sorted(
         path
-        for path in folder.glob("[!.]*")
-        if path.is_file() and _unzipped(path).suffix.lower() in SUFFIXES
+        for path in folder.glob(pattern)
+        if path.is_file() and path.name[0] != "." and _unzipped(path).suffix.lower() in suffixes
     )
 
 
@@ -46,7 +48,7 @@ def read_image(path: Path) -> np.ndarray:
 
 def read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     """The foreground of a mask file, which belongs to an image of this shape."""
-    pixels = _decode(path, cv2.IMREAD_UNCHANGED)
+    pixels = _crack_labels(path) if path.suffix == ".mat" else _decode(path, cv2.IMREAD_UNCHANGED)
     if pixels.ndim == 3:
         alpha = pixels[..., 3:]
         drawn_on_clear = alpha.any() and (alpha == 0).mean() > 0.5
@@ -125,6 +127,16 @@ def _decode(path: Path, flags: int) -> np.ndarray:
     if len(pages) > 1:
         raise CurvirlError(f"{path} is a stack of several pages, not a single image.")
     return pages[0]
+
+
+def _crack_labels(path: Path) -> np.ndarray:
+    """CrackForest's own format."""
+    from scipy.io import loadmat, matlab
+
+    try:
+        return (loadmat(path)["groundTruth"]["Segmentation"][0, 0] == 2).astype(np.uint8)
+    except (matlab.MatReadError, OSError, ValueError, LookupError) as error:
+        raise CurvirlError(f"Cannot read {path}: it holds no CrackForest labels.") from error
 
 
 def _unscrambled(pixels: np.ndarray, content: bytes) -> np.ndarray:

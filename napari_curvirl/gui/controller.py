@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,17 +13,18 @@ from psygnal import Signal
 from qtpy.QtWidgets import QWidget
 
 from napari_curvirl.files import images
+from napari_curvirl.files.tables import write_table
 from napari_curvirl.gui.document import Document, Options, Plane
 from napari_curvirl.gui.editor import Editor
 from napari_curvirl.gui.exporter import Exporter
 from napari_curvirl.gui.guard import WindowGuard
 from napari_curvirl.gui.layers import Display, Layers
 from napari_curvirl.gui.player import Player
-from napari_curvirl.gui.sources import Source, Sources, label
+from napari_curvirl.gui.sources import MaskReader, Source, Sources, label
 from napari_curvirl.gui.worker import Worker
 
 NO_IMAGE = "Open an image, or try File > Open Sample."
-MaskReader = Callable[[], np.ndarray | None]
+INVERTED_REFERENCE = "Most of the reference is foreground: it may be inverted."
 
 
 class Controller:
@@ -125,6 +127,8 @@ class Controller:
 
     def set_options(self, **changes: Any) -> None:
         options = replace(self.options, **changes)
+        if options.model != self.options.model:  # it may lack the chosen policy
+            options = replace(options, policy=None)
         if options == self.options:
             return
         if document := self.document:
@@ -135,22 +139,28 @@ class Controller:
 
     def open_mask(self, source: Path | Labels | None) -> None:
         """Start from this mask, or from the agent's if None. Corrections stay on top."""
+        if document := self.document:
+            self._reload(document, self.options, self.sources.mask_reader(source, document))
+
+    def open_reference(self, source: Path | Labels | None) -> None:
+        """Score the agent's steps against this mask."""
         if not (document := self.document):
             return
-        shape = document.annotation.shape
-        if isinstance(source, Labels):
-            plane, name = self.sources.plane_of(source), source.name
-            pixels = plane.source()
 
-            def read() -> np.ndarray | None:
-                images.check_same_size(name, pixels.shape[len(plane.index) :], shape)
-                return np.asarray(pixels[plane.index]) != 0
-        else:
+        def opened(mask: np.ndarray | None) -> None:
+            for each in self.sources.documents:  # by now it may have been reloaded
+                if each.plane == document.plane and each.source is document.source:
+                    each.set_reference(mask)
+            self.layers.draw_reference()
+            inverted = mask is not None and mask[::4, ::4].mean() > 0.5
+            self.report(INVERTED_REFERENCE if inverted else document.notice)
 
-            def read() -> np.ndarray | None:
-                return images.read_mask(source, shape) if source else None
+        self.worker.run(self.sources.mask_reader(source, document), opened, self.report)
 
-        self._reload(document, self.options, read)
+    def export_trajectory(self, path: Path) -> None:
+        if self.document:
+            write = partial(write_table, path, self.document.annotation.trajectory.rows())
+            self.worker.run(write, lambda _: self.report(f"Exported {path}"), self.report)
 
     def set_threshold(self, value: float) -> None:
         if self.document:

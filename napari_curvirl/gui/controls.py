@@ -20,20 +20,20 @@ def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
     control = QPushButton(text)
     control.clicked.connect(lambda: action())
     control.setMinimumWidth(50)
-    return _finished(control, tip)
+    return finished(control, tip)
 
 
 def checkbox(text: str, tip: str, action: Callable[[bool], object]) -> QCheckBox:
     control = QCheckBox(text)
     control.clicked.connect(action)
-    return _finished(control, tip)
+    return finished(control, tip)
 
 
 def slider(low: int, high: int, tip: str, action: Callable[[int], object]) -> QSlider:
     control = QSlider(Qt.Orientation.Horizontal)
     control.setRange(low, high)
     control.valueChanged.connect(action)
-    return _finished(control, tip)
+    return finished(control, tip)
 
 
 def set_slider(control: QSlider, value: int, high: int | None = None) -> None:
@@ -62,7 +62,7 @@ class Choice(QComboBox):
         self.setMinimumContentsLength(4)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.activated.connect(lambda index: action(self._entries[index][1]))
-        _finished(self, tip)
+        finished(self, tip)
 
     def show_entries(self, entries: list[tuple[str, Any]], current: Any) -> None:
         if entries != self._entries:
@@ -92,7 +92,7 @@ def row(*parts: QWidget | str) -> QHBoxLayout:
     return layout
 
 
-def _finished(control: Any, tip: str) -> Any:
+def finished(control: Any, tip: str) -> Any:
     control.setToolTip(tip)
     control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     return control

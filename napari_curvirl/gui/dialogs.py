@@ -24,6 +24,12 @@ def choose_folder(parent: QWidget, title: str, start: Path | None = None) -> Pat
     return Path(chosen) if chosen else None
 
 
+def choose_new_file(parent: QWidget, title: str, name: str) -> Path | None:
+    """Qt asks before it returns a file that exists."""
+    chosen, _ = QFileDialog.getSaveFileName(parent, title, name, f"*{Path(name).suffix}")
+    return Path(chosen) if chosen else None
+
+
 def choose_file(parent: QWidget, title: str) -> Path | None:
     chosen, _ = QFileDialog.getOpenFileName(parent, title)
     return Path(chosen) if chosen else None

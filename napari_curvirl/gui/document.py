@@ -5,11 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import cv2
 import numpy as np
 from napari.layers import Layer
 
-from napari_curvirl.agent.scene import grey, stretch
+from napari_curvirl.agent.scene import enhanced
 from napari_curvirl.errors import CurvirlError, size_text
 from napari_curvirl.files.models import DEFAULT_MODEL
 
@@ -24,7 +23,7 @@ class Options:
     """The arguments of `Annotation` that the panel can set."""
 
     model: str = DEFAULT_MODEL
-    policy: str = "jump"
+    policy: str | None = None
     scale: float | None = None
     device: str | None = None
 
@@ -70,6 +69,7 @@ class Document:
     enhanced: np.ndarray
     options: Options
     given_mask: np.ndarray | None
+    reference: np.ndarray | None = None
     threshold: float | None = None  # if the user has set one
     exported_revision: object | None = None
     exported_files: dict[Path, int] = field(default_factory=dict)  # with their modification times
@@ -87,14 +87,19 @@ class Document:
                 f"{name} is {size_text(size)}, but the viewer's limit is {MAX_SIDE}."
             )
         annotation = Annotation(np.asarray(source[plane.index]), mask=mask, **vars(options))
-        return cls(plane, source, annotation, _enhanced(annotation.image), options, mask)
+        return cls(plane, source, annotation, enhanced(annotation.image), options, mask)
 
     def succeed(self, old: "Document") -> None:
         """Take over from the same image with other options."""
         self.annotation.trade_corrections(old.annotation)
+        self.set_reference(old.reference)
         if old.threshold:
             self.set_threshold(old.threshold)
         self.exported_revision, self.exported_files = old.exported_revision, old.exported_files
+
+    def set_reference(self, mask: np.ndarray | None) -> None:
+        self.annotation.trajectory.compare_with(mask)
+        self.reference = mask
 
     def set_threshold(self, value: float) -> None:
         self.threshold = self.annotation.threshold = value
@@ -123,11 +128,5 @@ class Document:
         """Whether loading it again would give the same."""
         annotation = self.annotation
         work = (annotation.revision, annotation.position, self.exported_files)
-        return not any(work) and self.given_mask is None and self.threshold is None
-
-
-def _enhanced(image: np.ndarray) -> np.ndarray:
-    """Grey with even contrast, on which red and blue stand out."""
-    plane = grey(image).astype(np.float32)
-    stretch(plane, np.isfinite(plane))
-    return cv2.createCLAHE(3.0, (8, 8)).apply(cv2.convertScaleAbs(plane, alpha=255))
+        choices = (self.given_mask, self.reference, self.threshold)
+        return not any(work) and all(each is None for each in choices)

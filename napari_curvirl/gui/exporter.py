@@ -6,7 +6,7 @@ from typing import ClassVar
 from psygnal import Signal
 from qtpy.QtWidgets import QApplication
 
-from napari_curvirl.files import datasets
+from napari_curvirl.files.export import Slot, export, find_slot
 from napari_curvirl.gui import dialogs
 from napari_curvirl.gui.document import Document
 from napari_curvirl.gui.worker import Worker
@@ -25,16 +25,14 @@ class Exporter:
         annotation, name = document.annotation, document.plane.name
         image, mask, revision = annotation.image, annotation.mask, annotation.revision
 
-        def write(slot: datasets.Slot) -> None:
+        def write(slot: Slot) -> None:
             file = slot.mask_file
             foreign = file.exists() and file.stat().st_mtime_ns != document.exported_files.get(file)
             question = f"{file} exists, and may hold earlier corrections."
             if foreign and not dialogs.confirm(QApplication.activeWindow(), question, "Replace"):
                 self.reported.emit("Nothing was exported.")
                 return
-            self._worker.run(
-                lambda: datasets.export(slot, image, mask), lambda _: done(file), self._fail
-            )
+            self._worker.run(lambda: export(slot, image, mask), lambda _: done(file), self._fail)
 
         def done(file: Path) -> None:
             self.folder = Exporter.latest_folder = folder
@@ -43,7 +41,7 @@ class Exporter:
             self.reported.emit(f"Exported {file}")
 
         self.reported.emit("Exporting…")
-        self._worker.run(lambda: datasets.find_slot(folder, name, image), write, self._fail)
+        self._worker.run(lambda: find_slot(folder, name, image), write, self._fail)
 
     def _fail(self, message: str) -> None:
         self.folder = None  # so that the next export asks for another place

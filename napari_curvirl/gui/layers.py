@@ -14,7 +14,7 @@ from napari_curvirl.gui.changes import Changes
 from napari_curvirl.gui.document import Document
 from napari_curvirl.gui.labels import MaskLayer
 
-GREEN, VIOLET, ORANGE = (0.1, 1, 0.2), (0.7, 0.2, 1), (1, 0.55, 0)
+GREEN, VIOLET, ORANGE, CYAN = (0.1, 1, 0.2), (0.7, 0.2, 1), (1, 0.55, 0), (0, 0.85, 0.85)
 
 
 @dataclass
@@ -55,11 +55,14 @@ class Layers:
             opacity=0.6,
             interpolation2d="linear",
         )
+        self.reference = Image(
+            blank, name="Reference", colormap=_fading_in(CYAN, "reference"), contrast_limits=(0, 1)
+        )
         self.mask = MaskLayer("Mask", "white", opacity=0.8)
         self.changes = Changes()
         self.trail, self.patch = _lines("Trail", opacity=0.5), _lines("Patch", opacity=1)
         self.all: tuple[Layer, ...] = (  # bottom to top
-            *(self.enhanced, self.probability, self.attention, self.mask),
+            *(self.enhanced, self.probability, self.attention, self.reference, self.mask),
             *(self.changes.added, self.changes.removed, self.trail, self.patch),
         )
         for layer in self.all:
@@ -83,7 +86,7 @@ class Layers:
         self.enhanced.data = document.enhanced
         self.mask.data = document.annotation.mask.view(np.uint8)
         self.place()
-        self._apply_display()
+        self.draw_reference()
         if not np.allclose(extent, self.mask.extent.world):
             self.mask.brush_size = max(round(2 / document.annotation.scale), 3)
             if had_image:  # on the first image, the user may have zoomed in already
@@ -129,10 +132,25 @@ class Layers:
             self._viewer.layers.selection.active = self.mask
 
     def _missing(self) -> list[Layer]:
-        # These two join the list only once they are switched on.
-        optional = {self.probability: self.display.probability, self.trail: self.display.trail}
+        # These join the list only once they are switched on.
+        optional = {
+            self.probability: self.display.probability,
+            self.trail: self.display.trail,
+            self.reference: self._has_reference,
+        }
         absent = [each for each in self.all if each not in self._viewer.layers]
         return [each for each in absent if optional.get(each, True)]
+
+    @property
+    def _has_reference(self) -> bool:
+        return self.document is not None and self.document.reference is not None
+
+    def draw_reference(self) -> None:
+        if self.document and self.document.reference is not None:
+            self.reference.data = self.document.reference.view(np.uint8)
+        elif self.reference in self._viewer.layers:
+            self._viewer.layers.remove(self.reference)
+        self._apply_display()
 
     def draw_box(self, box: Box) -> None:
         if self.document:
@@ -172,6 +190,7 @@ class Layers:
             (self.enhanced, show.enhanced),
             (self.probability, show.overlays and show.probability),
             (self.attention, show.overlays and show.attention),
+            (self.reference, show.overlays),
             (self.mask, show.overlays),
             (self.changes.added, show.overlays and show.changes),
             (self.changes.removed, show.overlays and show.changes),

@@ -1,10 +1,9 @@
 """The groups of controls in the Segment panel. Each shows the controller's state on `refresh`."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from qtpy.QtWidgets import QHBoxLayout, QMenu, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from napari_curvirl.files.models import shipped_models
 from napari_curvirl.gui import dialogs
@@ -19,6 +18,7 @@ from napari_curvirl.gui.controls import (
     set_slider,
     slider,
 )
+from napari_curvirl.gui.mask_button import MaskButton
 from napari_curvirl.gui.sources import label
 
 SCALES = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0)
@@ -161,10 +161,13 @@ class CorrectSection(Section):
         self.erase = button("Erase", "napari's eraser (E)", partial(editor.use, "erase"))
         self.undo = button("Undo", "Take back a stroke (Ctrl+Z)", editor.undo)
         self.redo = button("Redo", "Bring back a stroke (Ctrl+Shift+Z)", editor.redo)
-        self.open_mask = button("Open mask", "Start from a file or a Labels layer", lambda: None)
-        self.mask_menu = QMenu(self)
-        self.mask_menu.aboutToShow.connect(self._list_masks)
-        self.open_mask.setMenu(self.mask_menu)
+        self.open_mask = MaskButton(
+            "Open mask",
+            "Start from a file or a Labels layer",
+            self.controller.sources,
+            self.controller.open_mask,
+            "The agent's own",
+        )
         self.export = button(
             "Export", "Write the image and this mask into a dataset (Ctrl+Enter)", self.export_again
         )
@@ -186,21 +189,10 @@ class CorrectSection(Section):
         if folder := dialogs.choose_folder(self, "Choose the dataset folder", start):
             self.controller.export(folder)
 
-    def _list_masks(self) -> None:
-        controller = self.controller
-        entries: list[tuple[str, Callable[[], None]]] = [("From a file…", self._open_mask_file)]
-        for layer in controller.sources.masks():
-            text = "From the layer " + layer.name.replace("&", "&&")
-            entries.append((text, partial(controller.open_mask, layer)))
-        if controller.document and controller.document.given_mask is not None:
-            entries.append(("The agent's own", partial(controller.open_mask, None)))
-        self.mask_menu.clear()
-        for text, action in entries:
-            self.mask_menu.addAction(text, action)
-
-    def _open_mask_file(self) -> None:
-        if path := dialogs.choose_file(self, "Choose a mask"):
-            self.controller.open_mask(path)
+    def refresh(self) -> None:
+        super().refresh()
+        document = self.controller.document
+        self.open_mask.can_clear = document is not None and document.given_mask is not None
 
 
 class SettingsSection(Section):
@@ -210,8 +202,13 @@ class SettingsSection(Section):
             "The size at which the networks see the image", lambda x: change(scale=x)
         )
         self.device = Choice("Where the networks run", lambda name: change(device=name))
+        self.policy = Choice("How the agent picks its patches", lambda name: change(policy=name))
         self.found = Text()
-        return [row("Scale", self.scale, "Device", self.device), row(self.found)]
+        return [
+            row("Policy", self.policy),
+            row("Scale", self.scale, "Device", self.device),
+            row(self.found),
+        ]
 
     def refresh(self) -> None:
         options, document = self.controller.options, self.controller.document
@@ -220,9 +217,13 @@ class SettingsSection(Section):
         self.device.show_entries([("auto", None), ("CPU", "cpu")], options.device)
         self.setEnabled(not self.controller.loading)
         self.found.clear()
+        self.policy.setEnabled(document is not None)
         if document:
             annotation = document.annotation
+            self.policy.show_entries(
+                [(name, name) for name in annotation.policies], annotation.policy
+            )
             self.found.setText(
-                f"Policy {options.policy}, at scale {annotation.scale:.2f}. "
+                f"The scale is {annotation.scale:.2f}. "
                 f"The field of view is {annotation.field_share:.0%} of the image."
             )

@@ -12,6 +12,7 @@ from superqt import QCollapsible
 from napari_curvirl.gui import sections
 from napari_curvirl.gui.controller import Controller
 from napari_curvirl.gui.controls import Text
+from napari_curvirl.gui.study import StudySection
 
 MIN_HEIGHT = 410  # leaves room for the Train panel on a 768 px screen
 
@@ -28,15 +29,15 @@ class SegmentPanel(QScrollArea):
         self.correct = sections.CorrectSection(controller)
         self.settings = sections.SettingsSection(controller)
         self.status, self.summary = Text(), Text()
-        collapsed = QCollapsible("Settings")
-        collapsed.addWidget(self.settings)
-        collapsed.toggleButton().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.study = StudySection(controller)
         content = QWidget()
         layout = QVBoxLayout(content)
         layout.setSpacing(10)
         groups = (self.input, self.playback, self.overlays, self.correct)
-        for part in (*groups, self.summary, self.status, collapsed):
+        for part in (*groups, self.summary, self.status):
             layout.addWidget(part)
+        for title, section in (("Settings", self.settings), ("Study the agent", self.study)):
+            layout.addWidget(_collapsed(title, section))
         layout.addStretch()
         self.setWidget(content)
         self.setWidgetResizable(True)
@@ -107,7 +108,7 @@ class SegmentPanel(QScrollArea):
         }
 
     def _refresh(self) -> None:
-        for section in (self.input, self.playback, self.overlays, self.correct, self.settings):
+        for section in self.findChildren(sections.Section):
             section.refresh()
         controller, notes = self.controller, []
         if document := controller.document:
@@ -122,6 +123,14 @@ class SegmentPanel(QScrollArea):
                 notes.append("H shows the overlays.")
         self.summary.setText(" ".join(notes))
         self.status.setText(controller.status)
+
+
+def _collapsed(title: str, section: QWidget) -> QCollapsible:
+    fold = QCollapsible(title)
+    fold.addWidget(section)
+    fold.layout().setContentsMargins(0, 0, 0, 0)
+    fold.toggleButton().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return fold
 
 
 def _key_handler(action: Callable[[], object]) -> Callable[[Viewer], None]:

@@ -1,5 +1,6 @@
 """The images that the panel can work on, kept in step with the viewer."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -9,11 +10,12 @@ from napari.layers import Image, Labels, Layer
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
-from napari_curvirl.files.images import stem
+from napari_curvirl.files.images import check_same_size, read_mask, stem
 from napari_curvirl.gui.document import Document, Plane
 
 # An image layer, a file that is not open yet, or corrections whose image has left the viewer.
 Source: TypeAlias = Image | Path | Document
+MaskReader = Callable[[], np.ndarray | None]
 _WATCHED = ("data", "name", "scale", "translate", "rotate", "shear", "affine", "units")
 
 
@@ -48,6 +50,20 @@ class Sources:
 
     def masks(self) -> list[Labels]:
         return self._users_layers(Labels)
+
+    def mask_reader(self, source: Path | Labels | None, document: Document) -> MaskReader:
+        """A function that is safe on any thread."""
+        shape = document.annotation.shape
+        if not isinstance(source, Labels):
+            return lambda: read_mask(source, shape) if source else None
+        plane, name = self.plane_of(source), source.name
+        pixels = plane.source()
+
+        def read() -> np.ndarray:
+            check_same_size(name, pixels.shape[len(plane.index) :], shape)
+            return np.asarray(pixels[plane.index]) != 0
+
+        return read
 
     def add_files(self, paths: list[Path]) -> None:
         self._files |= dict.fromkeys(paths)

@@ -12,6 +12,7 @@ from napari_curvirl.agent.checkpoint import tensors_to_bytes
 from napari_curvirl.agent.model import Model
 from napari_curvirl.errors import CurvirlError
 from napari_curvirl.files.atomic import write_atomically
+from napari_curvirl.files.tables import Row
 
 CHECKPOINT = "checkpoint.safetensors"
 Moments = dict[int, dict[str, torch.Tensor]]
@@ -24,20 +25,25 @@ class Position:
     identity: str  # the command and the size of its data
     stage: int = 0
     seconds: float = 0.0  # spent in this stage
-    updates: list[int] = field(default_factory=lambda: [0, 0])  # per stage
+    updates: dict[str, int] = field(default_factory=dict)  # by stage
+    cut_short: list[str] = field(default_factory=list)  # stages
+    log: list[Row] = field(default_factory=list)
 
 
-def save(path: Path, position: Position, model: Model, optimiser: torch.optim.Optimizer) -> None:
+def save(
+    path: Path, position: Position, model: Model, optimisers: list[torch.optim.Optimizer]
+) -> None:
     tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
-    for index, moments in optimiser.state_dict()["state"].items():
-        tensors |= {f"{index}/{name}": tensor for name, tensor in moments.items()}
+    for number, optimiser in enumerate(optimisers):
+        for index, moments in optimiser.state_dict()["state"].items():
+            tensors |= {f"{number}.{index}/{name}": tensor for name, tensor in moments.items()}
     write_atomically(path, tensors_to_bytes(tensors, {"position": json.dumps(asdict(position))}))
 
 
-def restore(path: Path, identity: str, model: Model) -> tuple[Position, Moments]:
-    """Load the weights into the model. Return the position and the optimiser's state."""
+def restore(path: Path, identity: str, model: Model) -> tuple[Position, list[Moments]]:
+    """Load the weights into the model. Return the position and each optimiser's state."""
     if not path.exists():
-        return Position(identity), {}
+        return Position(identity), []
     groups: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
     try:
         with safetensors.safe_open(path, "pt") as file:
@@ -53,4 +59,8 @@ def restore(path: Path, identity: str, model: Model) -> tuple[Position, Moments]
             "so repeat that one or choose a new folder."
         )
     model.load_state_dict(groups.pop("model"))
-    return position, {int(index): moments for index, moments in groups.items()}
+    states: dict[int, Moments] = defaultdict(dict)
+    for group, moments in groups.items():
+        number, index = map(int, group.split("."))
+        states[number][index] = moments
+    return position, [states[number] for number in sorted(states)]

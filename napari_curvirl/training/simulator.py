@@ -1,109 +1,110 @@
-"""The policy's environment: many episodes at once, without a convolution per step.
+"""The policies' environment: many episodes at once, without a convolution per step.
 
-Patches are made of whole cells, and the merge is linear. So the U-Nets run once per scene, and
-the state of a cell, its error included, depends only on how often it has been visited.
+Patches are made of whole cells, and both the merge and the L1 error are linear in the mask. So the
+U-Nets run once per scene, and a step only moves each cell's figures towards the local U-Net's.
 """
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from napari_curvirl.agent.attention import cell_means, summarise
+from napari_curvirl.agent.grid import Grid, cell_means, summarise
 from napari_curvirl.agent.model import Model
-from napari_curvirl.training.augment import Source, crops
+from napari_curvirl.agent.policies.policy import Sample
+from napari_curvirl.agent.policies.walk import MAX_STEPS, REGION
+from napari_curvirl.agent.settings import CELL, REWARD_WEIGHT
+from napari_curvirl.analysis.metrics import l1_error
+from napari_curvirl.box import Box
+from napari_curvirl.training.augment import Batch
 
-GRID = 24  # cells along the side of a scene
-MAX_VISITS = 3  # further visits change next to nothing
-MAX_STEPS = 150
-STEP_OVERHEAD = 64**2  # what a step costs besides its convolutions, in pixels
-PRICE = 0.04  # of computing one pixel, as a share of the mean gain from refining one
-HORIZON = 4 * 96**2  # computed pixels over which a later reward is discounted to 1 / e
+SIDE = REGION * CELL  # of a scene
 
 
 class Tables(NamedTuple):
+    """A cell's figures are its summary, and then its L1 error."""
+
     holistic: Tensor  # (scenes, rows, cols, channels)
     field: Tensor  # (scenes, rows, cols)
-    summaries: Tensor  # (scenes, rows, cols, visits, 3)
-    errors: Tensor  # (scenes, rows, cols, visits): the L1 error, summed over the cell
+    coarse: Tensor  # (scenes, rows, cols, figures)
+    local: Tensor  # (scenes, sizes, rows, cols, figures); one size stands for all, unless resized
+
+    @property
+    def typical_reward(self) -> Tensor:
+        """For refining one pixel of the field, where that helps."""
+        gains = self.coarse[..., -1] - self.local[..., -1].mean(dim=1)
+        mean = gains.clamp(min=0).sum() / (self.field.sum() * CELL**2 + 1)
+        return REWARD_WEIGHT * mean.clamp(min=1e-6)
 
 
 @torch.no_grad()
-def tabulate(frozen: Model, sources: list[Source], rng: np.random.Generator) -> Tables:
-    """The tables of one random scene."""
-    cell = frozen.settings.cell
-    crop = torch.from_numpy(crops(sources, 1, GRID * cell, rng)).to(frozen.device)
-    plane, truth, counts, field = crop
-    logits, deepest = frozen.global_unet(plane)
-    masks = [logits.sigmoid() * field]
-    local = frozen.local_logits(plane, masks[0]).sigmoid() * field
-    for _ in range(MAX_VISITS):
-        masks.append(frozen.merge(masks[-1], local))
-    # For labels of 0 and 1 this is the L1 error. It stays linear where resampling has blurred them.
-    wrong = torch.cat([mask * (1 - truth) + (1 - mask) * truth for mask in masks], dim=1)
-    return Tables(
-        deepest.permute(0, 2, 3, 1),
-        cell_means(field, cell)[..., 0],
-        torch.stack([summarise(mask, cell) for mask in masks], dim=3),
-        cell_means(wrong * counts, cell) * cell**2,
-    )
+def tabulate(frozen: Model, scene: Batch) -> Tables:
+    plane, truth, counts, field, style = scene
+    logits, holistic = frozen.overview(plane, style)
+    coarse = logits.sigmoid() * field
+
+    def figures(mask: Tensor) -> Tensor:
+        errors = cell_means(l1_error(mask, truth) * counts) * CELL**2
+        return torch.cat([summarise(mask), errors], dim=3)
+
+    def refined(side: int) -> Tensor:
+        local = torch.empty_like(plane)
+        for box in Box.whole(plane.shape[2:]).tiles(side):
+            # The last patches move back to stay whole.
+            at = (
+                ...,
+                *Box(min(box.row, SIDE - side), min(box.col, SIDE - side), side, side).slices,
+            )
+            local[at] = frozen.local_logits(plane[at], coarse[at], style)
+        return figures(local.sigmoid() * field)
+
+    sides = frozen.walk.sides(REGION) if frozen.settings.input_side else [REGION]
+    local = torch.stack([refined(side * CELL) for side in sides], dim=1)
+    return Tables(holistic, cell_means(field)[..., 0], figures(coarse), local)
 
 
 class Simulator:
-    def __init__(self, model: Model, scenes: list[Tables], episodes: int) -> None:
-        settings, device = model.settings, model.device
-        self._tables = Tables(*map(torch.cat, zip(*scenes, strict=True)))
-        self._gamma = settings.gamma
-        sides = torch.tensor(settings.patch_cells, device=device)
-        self._reach = sides // 2
-        self._cost = (sides * settings.cell + 2 * settings.halo) ** 2 + STEP_OVERHEAD
-        # Rewards are relative to the typical gain, so the same settings serve any dataset.
-        gains = self._tables.errors[..., 0] - self._tables.errors[..., -1]
-        area = self._tables.field.sum() * settings.cell**2
-        self._mean_gain = (gains.clamp(min=0).sum() / area).clamp(min=1e-6)
-        self._scene = torch.randint(len(scenes), (episodes,), device=device)
-        self._visits = torch.zeros(episodes, GRID, GRID, dtype=torch.long, device=device)
+    def __init__(self, tables: Tables, sides: list[int], gamma: float, episodes: int) -> None:
+        self._tables, self._gamma = tables, gamma
+        self._sides = torch.tensor(sides, device=tables.field.device)
+        self._scene = self._sides.new_zeros(episodes)
         self._steps = torch.zeros_like(self._scene)
-        self._ended = torch.zeros_like(self._scene, dtype=torch.bool)
+        self._figures = tables.coarse[self._scene]
+        self._visits = torch.zeros_like(tables.field[self._scene])
+        self._ended = torch.ones_like(self._scene, dtype=torch.bool)
+        self.deal_scenes()
 
     def deal_scenes(self) -> Tensor:
-        """Give new scenes to the episodes that have ended. Return all their holistic features."""
+        """Give new scenes to the episodes that have ended. Return which those are."""
+        ended, self._ended = self._ended, torch.zeros_like(self._ended)
         fresh = torch.randint_like(self._scene, len(self._tables.field))
-        self._scene = fresh.where(self._ended, self._scene)
-        self._restart(self._ended)
-        self._ended = torch.zeros_like(self._ended)
-        return self._tables.holistic[self._scene]
+        self._scene = fresh.where(ended, self._scene)
+        self._holistic = self._tables.holistic[self._scene]
+        self._restart(ended)
+        return ended
 
-    def observe(self) -> tuple[Tensor, Tensor]:
-        """Per cell: the mask's summary, and the share not yet refined."""
-        tables, scene = self._tables, self._scene
-        level = self._visits.clamp(max=MAX_VISITS)[..., None, None].expand(-1, -1, -1, 1, 3)
-        summary = tables.summaries[scene].gather(3, level)[:, :, :, 0]
-        return summary, tables.field[scene] * self._gamma**self._visits
+    def observe(self) -> Grid:
+        field = self._tables.field[self._scene]
+        unrefined = field * self._gamma**self._visits
+        return Grid(self._holistic, self._figures[..., :-1], field, unrefined, self._visits)
 
-    def step(self, stop: Tensor, size: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the reward and the discount, which is 0 where an episode ends and starts anew."""
-        axis = torch.arange(GRID, device=cell.device)
-        rows, cols = (
-            (axis - centre[:, None]).abs() <= self._reach[size, None]
-            for centre in (cell // GRID, cell % GRID)
-        )
-        before = self._error()
-        self._visits += rows[:, :, None] & cols[:, None, :]
-        gain = (before - self._error()).sum(dim=(1, 2)) / self._mean_gain
-        reward = (gain - PRICE * self._cost[size]) / self._cost.float().mean()
+    def step(self, action: Sample) -> tuple[Tensor, Tensor]:
+        """Return the reward, and which episodes have ended. Those start their scene anew."""
+        offsets = torch.arange(REGION, device=self._scene.device) - action.corner[..., None]
+        rows, cols = ((offsets >= 0) & (offsets < self._sides[action.size, None, None])).unbind(1)
+        inside = rows[:, :, None] & cols[:, None, :] & ~action.stop[:, None, None]
+        local = self._tables.local[self._scene, action.size % self._tables.local.shape[1]]
+        before = self._figures
+        self._figures = before.lerp(local, (1 - self._gamma) * inside[..., None])
+        reward = REWARD_WEIGHT * (before - self._figures)[..., -1].sum(dim=(1, 2))
+        self._visits += inside
         self._steps += 1
-        ended = stop | (self._steps >= MAX_STEPS)
+        ended = action.stop | (self._steps >= MAX_STEPS)
         self._ended |= ended
         self._restart(ended)
-        # Time passes by the pixel, not by the step, so the best rate of gain comes first.
-        return reward * ~stop, (-self._cost[size] / HORIZON).exp() * ~ended
+        return reward, ended
 
     def _restart(self, episodes: Tensor) -> None:
+        self._figures[episodes] = self._tables.coarse[self._scene[episodes]]
         self._visits[episodes] = 0
         self._steps[episodes] = 0
-
-    def _error(self) -> Tensor:
-        level = self._visits.clamp(max=MAX_VISITS)[..., None]
-        return self._tables.errors[self._scene].gather(3, level)[..., 0]

@@ -1,44 +1,104 @@
-"""Training the global and the local U-Net together, on the same crops."""
+"""Training the U-Nets on random crops: together, or one after the other as in the first paper."""
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.optim import Adam, AdamW, Optimizer
 
-from napari_curvirl.agent.model import Model
-from napari_curvirl.training.augment import Source, crops
+from napari_curvirl.agent.policies.walk import REGION
+from napari_curvirl.agent.settings import CELL
+from napari_curvirl.training.augment import Augmentation, Batch
+from napari_curvirl.training.learner import Learner, Lesson
+from napari_curvirl.training.muon import Muon
 
+ADAM_RATE = 3e-3  # for the first paper's U-Nets
 BATCH = 8
 CROP = 128  # the global U-Net is cheap, and gains from context
 PATCH = (..., slice(24, -24), slice(24, -24))  # the part of it that the local U-Net sees
 
 
-class Supervised:
-    name = "U-Nets"
-    learning_rate = 7e-3
+class Supervised(Learner):
+    def __init__(self, lesson: Lesson, augmentation: Augmentation) -> None:
+        self._model, self._sources, self._augmentation = lesson.model, lesson.sources, augmentation
+        self.optimisers = self._optimisers()
 
-    def __init__(self, model: Model, sources: list[Source]) -> None:
-        self._model, self._sources = model, sources
-        weights = [*model.global_unet.parameters(), *model.local_unet.parameters()]
-        self.optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.99), weight_decay=0.05)
+    def _optimisers(self) -> list[Optimizer]:
+        raise NotImplementedError
 
     def update(self, rng: np.random.Generator) -> dict[str, float]:
-        model = self._model.train()
-        batch = torch.from_numpy(crops(self._sources, BATCH, CROP, rng)).to(model.device)
-        plane, truth, counts, field = batch
-        coarse, _ = model.global_unet(plane)
-        local = model.local_logits(plane[PATCH], (coarse.detach().sigmoid() * field)[PATCH])
-        coarse_loss = _loss(coarse, truth, counts)
-        local_loss = _loss(local, truth[PATCH], counts[PATCH])
-        self.optimiser.zero_grad()
-        (coarse_loss + local_loss).backward()
-        self.optimiser.step()
-        return {"global loss": coarse_loss.item(), "local loss": local_loss.item()}
+        self._model.train()
+        losses = self._losses(rng)
+        self._descend(torch.stack(list(losses.values())).sum())
+        return {name: loss.item() for name, loss in losses.items()}
+
+    def _losses(self, rng: np.random.Generator) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+    def _batch(self, count: int, side: int, rng: np.random.Generator) -> Batch:
+        return self._augmentation.batch(self._sources, count, side, rng, self._model.device)
+
+
+class BothUNets(Supervised):
+    def _optimisers(self) -> list[Optimizer]:
+        assert self._model.global_unet
+        nets = (self._model.global_unet, self._model.local_unet)
+        inner: list[Tensor] = []
+        others: list[Tensor] = []
+        for name, weight in (each for net in nets for each in net.named_parameters()):
+            (inner if weight.ndim == 4 and not name.startswith("head") else others).append(weight)
+        return [Muon(inner, lr=0.02), AdamW(others, 7e-3, betas=(0.9, 0.99), weight_decay=0.02)]
+
+    def _losses(self, rng: np.random.Generator) -> dict[str, Tensor]:
+        plane, truth, counts, field, style = self._batch(BATCH, CROP, rng)
+        assert self._model.global_unet
+        coarse, _ = self._model.global_unet(plane, style)
+        # In one crop some pixels are given, so the local U-Net learns to build on corrections.
+        given = torch.zeros_like(counts, dtype=torch.bool)
+        blobs = cv2.resize(rng.standard_normal((8, 8)), (CROP, CROP)) > rng.uniform(0.3, 1.2)
+        given[0, 0] = torch.from_numpy(blobs).to(given.device) & (counts[0, 0] > 0.5)
+        guide = torch.where(given, 3 * truth.round() - 1, coarse.detach().sigmoid() * field)
+        local = self._model.local_logits(plane[PATCH], guide[PATCH], style)
+        return {
+            "global loss": _loss(coarse, truth, counts),
+            "local loss": _loss(local, truth[PATCH], (counts * ~given)[PATCH]),
+        }
+
+
+class GlobalUNet(Supervised):
+    """On whole images."""
+
+    def _optimisers(self) -> list[Optimizer]:
+        assert self._model.global_unet
+        return [Adam(self._model.global_unet.parameters(), ADAM_RATE)]
+
+    def _losses(self, rng: np.random.Generator) -> dict[str, Tensor]:
+        batch = self._batch(1, REGION * CELL, rng)
+        assert self._model.global_unet
+        logits, _ = self._model.global_unet(batch.plane, batch.style)
+        return {"global loss": _loss(logits, batch.truth, batch.counts)}
+
+
+class LocalUNet(Supervised):
+    """On patches of the sizes that `walk` takes."""
+
+    def _optimisers(self) -> list[Optimizer]:
+        return [Adam(self._model.local_unet.parameters(), ADAM_RATE)]
+
+    def _losses(self, rng: np.random.Generator) -> dict[str, Tensor]:
+        batch = self._batch(1, int(rng.choice(self._model.walk.sides(REGION))) * CELL, rng)
+        logits = self._model.local_logits(batch.plane, batch.plane, batch.style)
+        return {"local loss": _loss(logits, batch.truth, batch.counts)}
+
+
+def cross_entropy(logits: Tensor, truth: Tensor, counts: Tensor) -> Tensor:
+    """The mean over the pixels that count."""
+    total = F.binary_cross_entropy_with_logits(logits, truth, counts, reduction="sum")
+    return total / (counts.sum() + 1)
 
 
 def _loss(logits: Tensor, truth: Tensor, counts: Tensor) -> Tensor:
-    """Cross-entropy plus Dice, over the pixels that count."""
-    entropy = F.binary_cross_entropy_with_logits(logits, truth, counts, reduction="sum")
     found = logits.sigmoid() * counts
     dice = (2 * (found * truth).sum() + 1) / (found.sum() + (truth * counts).sum() + 1)
-    return entropy / (counts.sum() + 1) + 1 - dice
+    return cross_entropy(logits, truth, counts) + 1 - dice

@@ -85,4 +85,5 @@ def test_training_stops_with_its_panel_and_keeps_a_checkpoint(user, dataset, tmp
     user.until(lambda: "U-Nets" in train.status.text())
     user.viewer.window.remove_dock_widget(train)
     user.until(lambda: not our_threads())
-    assert [path.name for path in (tmp_path / "new").iterdir()] == ["checkpoint.safetensors"]
+    kept = {path.name for path in (tmp_path / "new").iterdir()}
+    assert kept == {"checkpoint.safetensors", "training-log.csv"}

@@ -1,0 +1,94 @@
+"""Named ways to train: a model's settings, and the stages that teach it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from napari_curvirl.agent.settings import CleanUp, Settings, UNetShape
+from napari_curvirl.training.actor_critic import OnePass, OnManyScenes
+from napari_curvirl.training.augment import Augmentation
+from napari_curvirl.training.learner import Learner, Lesson
+from napari_curvirl.training.supervised import BothUNets, GlobalUNet, LocalUNet
+from napari_curvirl.training.tiles import OnTiles
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    share: float  # of the time
+    learner: Callable[[Lesson], Learner]
+    kept_as: str | None = None  # a subfolder for the model as this stage leaves it
+
+
+@dataclass(frozen=True)
+class Recipe:
+    settings: Settings
+    stages: tuple[Stage, ...]
+
+
+def _ours(settings: Settings, augmentation: Augmentation) -> Recipe:
+    policy = partial(OnManyScenes, augmentation=augmentation)
+    stages = (
+        Stage("U-Nets", 0.9, partial(BothUNets, augmentation=augmentation)),
+        Stage("Policy jump", 0.08, partial(policy, policy="jump")),
+        Stage("Policy walk", 0.02, partial(policy, policy="walk")),
+    )
+    return Recipe(settings, stages)
+
+
+def _spatio_recurrent(name: str, elastic: float) -> Recipe:
+    unet = UNetShape(kind="deconvolving", widths=(16, 32, 48, 64, 96))
+    settings = Settings(
+        recipe=name,
+        flatten=False,
+        input_side=512,
+        global_unet=unet,
+        local_unet=unet,
+        vgg=True,
+        learned=("walk",),
+        halo=0,
+        gamma=0.5,
+        clean_up=CleanUp(),
+    )
+    augmentation = Augmentation(varied=False, elastic=elastic)
+    one_pass = partial(OnePass, augmentation=augmentation)
+    stages = (
+        Stage("Global U-Net", 0.1, partial(GlobalUNet, augmentation=augmentation)),
+        Stage("Local U-Net", 0.36, partial(LocalUNet, augmentation=augmentation)),
+        Stage("Policy, pass 1", 0.18, one_pass, kept_as="pass-1"),
+        Stage("Policy, pass 2", 0.18, one_pass, kept_as="pass-2"),
+        Stage("Policy, pass 3", 0.18, one_pass),
+    )
+    return Recipe(settings, stages)
+
+
+def _slo_unet() -> Recipe:
+    settings = Settings(
+        recipe="slo-unet",
+        flatten=False,
+        global_unet=None,
+        local_unet=UNetShape(kind="upsampling", widths=(16, 32, 48, 64, 64, 64, 64)),
+        learned=(),
+        halo=0,
+        clean_up=CleanUp(),
+    )
+    return Recipe(settings, (Stage("U-Net", 1, OnTiles),))
+
+
+_RETINA = Settings(
+    recipe="retina",
+    field_diameter=535,
+    probes_scale=True,
+    clean_up=CleanUp(faint_threshold=0.15, bridge_cost=8, smallest_piece=50),
+)
+RECIPES = {
+    recipe.settings.recipe: recipe
+    for recipe in (
+        _ours(Settings(), Augmentation()),
+        _ours(_RETINA, Augmentation()),
+        _ours(Settings(recipe="membrane", probes_scale=True), Augmentation(elastic=4)),
+        _spatio_recurrent("spatio-recurrent", elastic=0),
+        _spatio_recurrent("spatio-recurrent-em", elastic=4),
+        _slo_unet(),
+    )
+}
