@@ -35,11 +35,11 @@ def test_a_retina_comes_out_as_a_tree_without_specks(side):
     assert len(areas) <= 6 and areas.min() >= 20 and areas.max() > 0.9 * areas.sum()
 
 
-@pytest.mark.parametrize("enlargement", [1, 2, 4])
+@pytest.mark.parametrize("enlargement", [1, 3, 6])
 def test_the_scale_of_a_crop_is_found_without_a_field(crop, enlargement):
     large = cv2.resize(crop, None, fx=enlargement, fy=enlargement, interpolation=cv2.INTER_CUBIC)
-    annotation = Annotation(large)
-    assert 0.7 <= annotation.scale * enlargement <= 2.1
+    shrunk = cv2.resize(segment(large).probability, crop.shape[1::-1], interpolation=cv2.INTER_AREA)
+    assert f1(shrunk > 0.5, segment(crop, scale=1).mask) > 0.78  # at scale 1, six times gives 0.46
     assert Annotation(large, scale=1).scale == 1
 
 
@@ -92,9 +92,9 @@ def test_the_edge_of_the_field_is_not_a_vessel(height):
     field = disc(image.shape, 268)
     photograph = cv2.GaussianBlur(field * 1.0, (0, 0), 1) * image + 6
     mask = segment(photograph).mask
-    far_from_lines = cv2.dilate(truth.view(np.uint8), np.ones((7, 7))) == 0
+    far_from_lines = cv2.dilate(truth.view(np.uint8), np.ones((15, 15))) == 0  # ends run on
     assert not (mask & ~disc(image.shape, 269)).any()  # the edge is blurred by a pixel
-    assert (mask & far_from_lines & ~disc(image.shape, 255)).sum() < 20
+    assert (mask & far_from_lines & ~disc(image.shape, 255)).sum() < 10
     assert f1(mask, truth & field) > 0.8
 
 
@@ -139,8 +139,11 @@ def test_the_agent_works_longer_on_a_larger_image(crop):
         annotation.run()
         return sum(box.height * box.width for box in annotation.patches) / annotation.mask.size
 
-    mosaic = np.pad(crop, ((0, 840), (0, 1080), (0, 0)), mode="symmetric")
-    assert refined_share(mosaic) == pytest.approx(refined_share(crop), rel=0.35)
+    small, large = (
+        np.pad(crop, ((0, 210 * more), (0, 270 * more), (0, 0)), mode="symmetric")
+        for more in (1, 4)
+    )
+    assert refined_share(large) == pytest.approx(refined_share(small), rel=0.35)
 
 
 @pytest.mark.parametrize(

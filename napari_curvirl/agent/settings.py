@@ -1,6 +1,6 @@
 """What a model folder says about its networks and its agent. Free of torch."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -20,7 +20,6 @@ REWARD_WEIGHT = 3  # lambda: a step's reward is this many times its drop in L1 e
 Share = Annotated[float, Field(ge=0, lt=1)]
 Learned = Literal["jump", "walk"]
 UNLEARNED = ("sweep", "uncertainty", "random")
-POLICIES = (*get_args(Learned), *UNLEARNED)
 
 
 class UNetShape(BaseModel, frozen=True, extra="forbid"):

@@ -52,7 +52,6 @@ class Layers:
             name="Attention",
             colormap=_fading_in(VIOLET, "attention"),
             contrast_limits=(0, 0.8),
-            opacity=0.6,
             interpolation2d="linear",
         )
         self.reference = Image(
@@ -85,6 +84,8 @@ class Layers:
         document.annotation.changed.connect(self.draw_box)
         self.enhanced.data = document.enhanced
         self.mask.data = document.annotation.mask.view(np.uint8)
+        # Some policies attend nearly everywhere, which would drown red and blue.
+        self.attention.opacity = 0.6 if document.annotation.attention.mean() < 0.4 else 0.2
         self.place()
         self.draw_reference()
         if not np.allclose(extent, self.mask.extent.world):

@@ -1,4 +1,4 @@
-"""Muon (Jordan et al., 2024), for convolution kernels: torch's own takes only matrices.
+"""The Muon optimiser, for convolution kernels: torch's own takes only matrices.
 
 In equal time on a CPU, the U-Nets learn more with it than with AdamW.
 """
