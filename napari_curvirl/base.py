@@ -29,13 +29,12 @@ class Base:
         self.history = History()
         self.moves: list[Move] = []  # those in the history, done or undone
         self.stop: Decision | None = None  # known once the planning has reached it
-        self._agent, self._given = agent, given
+        self._given = given
         self._stepped_on = np.zeros(self.probability.shape, bool)
         self._coming = agent.moves()
         self._planned: deque[Move] = deque()
         self._planning = Lock()
         self._broken = False
-        self._cleanup: Edit | None = None
 
     def mask(self, box: Box) -> np.ndarray:
         mask = self.upsampler.above(self.probability, self.threshold, box)
@@ -61,7 +60,7 @@ class Base:
 
     @property
     def cleaned_up(self) -> bool:
-        return bool(self.history.done) and self.history.done[-1] is self._cleanup
+        return bool(self.history.done) and self.moves[len(self.history.done) - 1].is_cleanup
 
     @property
     def needs_planning(self) -> bool:
@@ -73,12 +72,11 @@ class Base:
             if self._broken:
                 raise CurvirlError("The agent was interrupted in a step, so it cannot go on.")
             self._broken = True  # an exception ends the generator, which is not the agent's stop
-            move = next(self._coming, None)
+            try:
+                self._planned.append(next(self._coming))
+            except StopIteration as end:
+                self.stop = self.stop or end.value  # a generator gives its value only once
             self._broken = False
-            if move is None:
-                self.stop = self._agent.last_decision
-            else:
-                self._planned.append(move)
 
     def advance(self) -> Box | None:
         if self.history.undone:
@@ -98,7 +96,4 @@ class Base:
         # The clean-up has not looked at a given mask, so it leaves what remains of one alone.
         if self._given is not None and not move.is_cleanup:
             swaps.append(Swap(self._stepped_on, move.where, np.array(True)))
-        edit = Edit(self.upsampler.reach(move.box), tuple(swaps))
-        if move.is_cleanup:
-            self._cleanup = edit
-        return edit
+        return Edit(self.upsampler.reach(move.box), tuple(swaps))

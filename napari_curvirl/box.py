@@ -1,6 +1,7 @@
 """Rectangles of pixels."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -76,3 +77,9 @@ class Box(NamedTuple):
         for row in range(self.row, self.bottom, side):
             for col in range(self.col, self.right, side):
                 yield Box(row, col, side, side).clipped((self.bottom, self.right))
+
+
+def whole_tiles(shape: tuple[int, ...], side: int, stride: int) -> list[Box]:
+    """The last of a row or column moves back to stay whole."""
+    starts = [[*range(0, length - side, stride), max(length - side, 0)] for length in shape]
+    return [Box(row, col, side, side).clipped(shape) for row, col in product(*starts)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from napari_curvirl.analysis import plots
-from napari_curvirl.analysis.metrics import Confusion, Histogram, shape_scores
+from napari_curvirl.analysis.metrics import TOLERANCES, Confusion, Histogram, shape_scores
 from napari_curvirl.annotation import Annotation
 from napari_curvirl.errors import CurvirlError
 from napari_curvirl.files import images
@@ -130,7 +130,7 @@ _TABLES = {
         "cldice": "clDice",
         **{
             f"{name}_{tolerance}px": f"{name[:4]}.{tolerance}"
-            for tolerance in (0, 2)
+            for tolerance in TOLERANCES
             for name in ("correctness", "completeness", "quality")
         },
         "components_off": "off",

@@ -1,3 +1,5 @@
+import gc
+import weakref
 from unittest.mock import Mock
 
 import numpy as np
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import uniform_filter
 
 from napari_curvirl import Annotation, CurvirlError, segment
+from napari_curvirl.agent.agent import Agent
 from napari_curvirl.agent.model import Model
 from tests.pictures import rectangle
 
@@ -93,6 +96,18 @@ def test_an_interrupted_run_does_not_pass_for_a_finished_one(crop, monkeypatch):
         annotation.run()
     with pytest.raises(CurvirlError, match="interrupted"):
         annotation.run()
+
+
+def test_a_finished_run_frees_the_agent_and_keeps_its_stop(crop, monkeypatch):
+    agents = weakref.WeakSet()
+    moves = Agent.moves
+    monkeypatch.setattr(Agent, "moves", lambda agent: agents.add(agent) or moves(agent))
+    annotation = Annotation(crop)
+    assert len(agents) == 1
+    annotation.run()
+    annotation.run()
+    gc.collect()
+    assert not agents and annotation.trajectory.stop.action == "stop"
 
 
 def test_returned_arrays_are_the_callers_own(crop):

@@ -1,6 +1,6 @@
 """One run of the agent on one image, at the working scale."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,14 +49,9 @@ class Agent:
     def attention(self) -> np.ndarray:
         return to_array(self._policy.attention[0])
 
-    @property
-    def last_decision(self) -> Decision:
-        """The stop, once the moves have run out."""
-        return self._policy.last_decision
-
     @torch.inference_mode()
-    def moves(self) -> Iterator[Move]:
-        """Every patch until the policy stops, and then the clean-up."""
+    def moves(self) -> Generator[Move, None, Decision]:
+        """Every patch until the policy stops, and then the clean-up. Returns the stop."""
         canvas, policy = self._canvas, self._policy
         for cells, decision in policy.patches():
             canvas.refine(cells, policy.averages)
@@ -72,6 +67,7 @@ class Agent:
             yield Move(
                 box, (rows, cols), probability, True, Decision("clean up", {}, None), *no_cells
             )
+        return policy.last_decision
 
 
 def _start(policy: str, model: Model, grid: Grid) -> Policy:

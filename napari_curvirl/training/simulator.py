@@ -15,7 +15,7 @@ from napari_curvirl.agent.policies.policy import Sample
 from napari_curvirl.agent.policies.walk import MAX_STEPS, REGION
 from napari_curvirl.agent.settings import CELL, REWARD_WEIGHT
 from napari_curvirl.analysis.metrics import l1_error
-from napari_curvirl.box import Box
+from napari_curvirl.box import whole_tiles
 from napari_curvirl.training.augment import Batch
 
 SIDE = REGION * CELL  # of a scene
@@ -49,12 +49,8 @@ def tabulate(frozen: Model, scene: Batch) -> Tables:
 
     def refined(side: int) -> Tensor:
         local = torch.empty_like(plane)
-        for box in Box.whole(plane.shape[2:]).tiles(side):
-            # The last patches move back to stay whole.
-            at = (
-                ...,
-                *Box(min(box.row, SIDE - side), min(box.col, SIDE - side), side, side).slices,
-            )
+        for box in whole_tiles(plane.shape[2:], side, side):
+            at = (..., *box.slices)
             local[at] = frozen.local_logits(plane[at], coarse[at], style)
         return figures(local.sigmoid() * field)
 

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from napari_curvirl.agent.policies.unlearned import TILE, overlapping_tiles
+from napari_curvirl.agent.policies.unlearned import TILE
 from napari_curvirl.agent.settings import CELL
 from napari_curvirl.analysis.metrics import Histogram
-from napari_curvirl.box import Box
+from napari_curvirl.box import Box, whole_tiles
 from napari_curvirl.training.augment import Batch, Source
 from napari_curvirl.training.learner import Learner, Lesson
 from napari_curvirl.training.supervised import cross_entropy
@@ -27,7 +27,7 @@ class OnTiles(Learner):
             (source, box)
             for dataset in lesson.sources
             for source in dataset
-            for box in overlapping_tiles(source.plane.shape, SIDE)
+            for box in whole_tiles(source.plane.shape, SIDE, SIDE // 2)
             if source.labels[box.slices][..., 1].any()
         ]
         # A seed of its own, so that a resumed run holds back the same tiles.

@@ -99,7 +99,8 @@ def _run_stage(
             position.seconds += time.monotonic() - started
             for name, value in figures.items():
                 averages[name] = 0.98 * averages.get(name, value) + 0.02 * value
-            if figures and logged < (logged := int(done * LOG_ROWS)):
+            if figures and int(done * LOG_ROWS) > logged:
+                logged = int(done * LOG_ROWS)
                 place = {"stage": stage.name, "updates": position.updates[stage.name]}
                 position.log.append(place | {"seconds": position.seconds} | averages)
             if position.seconds - saved_at > CHECKPOINT_SECONDS:

@@ -1,7 +1,6 @@
 """`sweep`, from the second paper, and two baselines that show what learning is worth."""
 
 from collections.abc import Iterator
-from itertools import product
 
 import numpy as np
 from torch import Tensor
@@ -10,16 +9,10 @@ from napari_curvirl.agent.grid import Grid
 from napari_curvirl.agent.policies.patches import Patches, Ranking, best_patches
 from napari_curvirl.agent.policies.policy import SEED, Decision, Policy
 from napari_curvirl.agent.settings import CELL
-from napari_curvirl.box import Box
+from napari_curvirl.box import Box, whole_tiles
 
 TILE = 8  # cells
 LEAST_DOUBT = 0.01
-
-
-def overlapping_tiles(shape: tuple[int, ...], side: int) -> list[Box]:
-    """Half a side apart. The last of a row or column moves back to stay whole."""
-    starts = [[*range(0, length - side, side // 2), max(length - side, 0)] for length in shape]
-    return [Box(row, col, side, side).clipped(shape) for row, col in product(*starts)]
 
 
 class Sweeping(Policy):
@@ -27,7 +20,7 @@ class Sweeping(Policy):
 
     def patches(self) -> Iterator[tuple[Box, Decision]]:
         name = f"{TILE * CELL} px"
-        for cells in overlapping_tiles(self.whole[2:], TILE):
+        for cells in whole_tiles(self.whole[2:], TILE, TILE // 2):
             if self.grid.field[0][cells.slices].any():
                 yield cells, Decision(name, {name: 1.0}, None)
 
