@@ -5,6 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 class Box(NamedTuple):
@@ -30,6 +31,20 @@ class Box(NamedTuple):
         top, bottom = int(rows[0]), int(rows[-1]) + 1
         cols = np.flatnonzero(pixels[top:bottom].any(axis=0))
         return cls.between(top, int(cols[0]), bottom, int(cols[-1]) + 1)
+
+    @classmethod
+    def holding(cls, points: ArrayLike) -> "Box":
+        """The smallest box that holds the pixel of each (row, column)."""
+        pixels = np.rint(np.asarray(points)).astype(int).reshape(-1, 2)
+        return cls.between(*pixels.min(axis=0).tolist(), *(pixels.max(axis=0) + 1).tolist())
+
+    @property
+    def corner(self) -> np.ndarray:
+        return np.array([self.row, self.col])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
 
     @property
     def bottom(self) -> int:
@@ -72,6 +87,19 @@ class Box(NamedTuple):
             max(self.bottom, other.bottom),
             max(self.right, other.right),
         )
+
+    def reaching(self, other: "Box", spare: int) -> "Box":
+        """Grown on each side where the other sticks out, by that much and the spare."""
+        return Box.between(
+            other.row - spare if other.row < self.row else self.row,
+            other.col - spare if other.col < self.col else self.col,
+            other.bottom + spare if other.bottom > self.bottom else self.bottom,
+            other.right + spare if other.right > self.right else self.right,
+        )
+
+    def overlaps(self, other: "Box") -> bool:
+        rows = self.row < other.bottom and other.row < self.bottom
+        return rows and self.col < other.right and other.col < self.right
 
     def tiles(self, side: int) -> Iterator["Box"]:
         for row in range(self.row, self.bottom, side):

@@ -21,8 +21,8 @@ def clean_up(
     lines = np.zeros_like(mask)
     if wanted.faint_threshold is not None:
         for tile, context, inner in _tiles(mask.shape):
-            crests = _crests(probability[context].astype(np.float32), wanted.faint_threshold)
-            lines[tile] = skeletonize(crests | mask[context])[inner]
+            faint = crests(probability[context].astype(np.float32), wanted.faint_threshold)
+            lines[tile] = skeletonize(faint | mask[context])[inner]
     if wanted.bridge_cost:
         pieces, areas = _pieces(mask | lines)
         for _, context, _ in _tiles(mask.shape):
@@ -41,7 +41,7 @@ def clean_up(
     return tuple(axis[changed] for axis in pixels), values.astype(probability.dtype)
 
 
-def _crests(probability: np.ndarray, least: float) -> np.ndarray:
+def crests(probability: np.ndarray, least: float) -> np.ndarray:
     """Without its slopes, a faint line's skeleton stays on the likeliest pixels."""
     return (probability > least) & (probability > 0.95 * cv2.GaussianBlur(probability, (0, 0), 1.5))
 

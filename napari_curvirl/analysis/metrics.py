@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
-from skimage.morphology import disk, skeletonize
+from skimage.morphology import skeletonize
+
+from napari_curvirl.analysis.centrelines import grown, pieces_of
 
 TOLERANCES = (0, 2)  # pixels between two centrelines
 # Every float16 from 0 to 1, which is how exactly the agent keeps probabilities.
@@ -85,19 +86,17 @@ def shape_scores(found: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     on_truth, on_found = _share_on(found_lines, truth), _share_on(true_lines, found)
     scores = {"cldice": _combined(on_truth, on_found, lambda a, b: 2 * a * b / (a + b))}
     for tolerance in TOLERANCES:
-        near_true, near_found = (
-            cv2.dilate(each.astype(np.uint8), disk(tolerance)) for each in (true_lines, found_lines)
-        )
-        correct, complete = _share_on(found_lines, near_true), _share_on(true_lines, near_found)
-        scores |= {
-            f"correctness_{tolerance}px": correct,
-            f"completeness_{tolerance}px": complete,
-            f"quality_{tolerance}px": _combined(
-                correct, complete, lambda a, b: 1 / (1 / a + 1 / b - 1)
-            ),
-        }
-    pieces = [cv2.connectedComponents(each.astype(np.uint8))[0] for each in (found, truth)]
+        within = centreline_scores(found_lines, true_lines, tolerance)
+        scores |= {f"{name}_{tolerance}px": score for name, score in within.items()}
+    pieces = [int(pieces_of(each).max()) for each in (found, truth)]
     return scores | {"components_off": abs(pieces[0] - pieces[1])}
+
+
+def centreline_scores(found: np.ndarray, truth: np.ndarray, tolerance: int) -> dict[str, float]:
+    correct = _share_on(found, grown(truth, tolerance))
+    complete = _share_on(truth, grown(found, tolerance))
+    quality = _combined(correct, complete, lambda a, b: 1 / (1 / a + 1 / b - 1))
+    return {"correctness": correct, "completeness": complete, "quality": quality}
 
 
 def _share_on(lines: np.ndarray, area: np.ndarray) -> float:
