@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from psygnal import Signal
 
 from napari_curvirl.agent.agent import Agent
@@ -17,10 +18,14 @@ from napari_curvirl.agent.settings import CELL
 from napari_curvirl.agent.upsample import Upsampler
 from napari_curvirl.base import Base
 from napari_curvirl.box import Box
+from napari_curvirl.correction.corrections import Corrections
+from napari_curvirl.correction.preview import Preview
+from napari_curvirl.correction.proposal import Proposal
+from napari_curvirl.correction.suggestions import Queue, Suggestion
+from napari_curvirl.correction.workspace import Workspace
 from napari_curvirl.errors import CurvirlError
 from napari_curvirl.files.images import check_same_size
 from napari_curvirl.files.models import DEFAULT_MODEL
-from napari_curvirl.history import Edit, History, Swap
 from napari_curvirl.trajectory import Record, Trajectory
 
 ModelName = str | os.PathLike[str]
@@ -64,10 +69,7 @@ def segment(
     loaded, scene, policy = _set_up(checked_image(image), model, policy, scale, device)
     agent = Agent(loaded, scene, policy)
     del scene  # a large image has no memory to spare
-    probability = agent.probability()
-    for move in agent.moves():
-        probability[move.where] = move.probability
-    return Result(probability, loaded.settings.threshold, np.shape(image))
+    return Result(agent.finish(), loaded.settings.threshold, np.shape(image))
 
 
 class Annotation:
@@ -104,9 +106,9 @@ class Annotation:
         self.base = Base(agent, self.shape, loaded.settings.threshold, given)
         self.trajectory = Trajectory(self.base)
         self.trajectory.compare_with(reference)
-        self._corrections = np.zeros(self.shape, np.int8)  # 1 painted, -1 erased
-        self._edits = History()
-        self._mask = self.base.first_mask(Box.whole(self.shape))
+        self._workspace = Workspace(loaded, scene, self.base)
+        self._mask = self._workspace.mask
+        self.preview, self.queue = Preview(self._workspace), Queue(self._workspace)
 
     @property
     def mask(self) -> np.ndarray:
@@ -186,17 +188,17 @@ class Annotation:
         first = base.first_mask(box), base.upsampler.values(base.coarse, box)
         return Change(box, *self._compare(box, *first))
 
-    # A person's corrections
+    # A person's corrections. Each is one undo step.
 
     @property
     def corrections(self) -> np.ndarray:
         """int8: 1 where painted, -1 where erased, 0 where the agent decides."""
-        return self._corrections.copy()
+        return self._corrections.marks.copy()
 
     @property
     def revision(self) -> object | None:
         """Stands for the present set of corrections; compare with `is`. None without any."""
-        return self._edits.done[-1] if self._edits.done else None
+        return next(reversed(self._corrections.history.done), None)
 
     def paint(self, where: np.ndarray, value: bool = True) -> None:
         """Pin these pixels to the value, also those that have it already."""
@@ -205,32 +207,79 @@ class Annotation:
             self.correct(box, where[box.slices] * np.int8(1 if value else -1))
 
     def correct(self, box: Box, marks: np.ndarray) -> None:
-        """One undo step that paints where `marks` is 1 and erases where it is -1."""
-        old = self._corrections[box.slices]
-        swap = Swap(self._corrections, box.slices, np.where(marks, marks, old))
-        self._refresh_corrected(self._edits.do(Edit(box, (swap,))))
+        """Paint where `marks` is 1, and erase where it is -1."""
+        self._refresh_corrected(self._corrections.mark(box, marks))
+
+    def trace(self, points: ArrayLike) -> Proposal:
+        """One point: draw the line under it, and join it to the tree. More: draw through them."""
+        return self.apply(self.preview.trace(points))
+
+    def cut(self, point: ArrayLike, *, whole: bool = False) -> Proposal:
+        """Remove the branch or small island under the point, or all that is connected to it."""
+        return self.apply(self.preview.cut(point, whole=whole))
+
+    def widen(self, point: ArrayLike, by: float = 1) -> Proposal:
+        """Make the branch under the point so many pixels wider, or narrower if negative."""
+        return self.apply(self.preview.widen(point, by))
+
+    def clear(self, outline: ArrayLike, *, outside: bool = False) -> Proposal:
+        return self.apply(self.preview.clear(outline, outside=outside))
+
+    def clear_islands(self, size: int) -> Proposal:
+        """Remove every piece of fewer pixels."""
+        return self.apply(self.preview.clear_islands(size))
+
+    def refine(self, box: ArrayLike) -> Proposal:
+        """Let the agent look again at (row, col, height, width), given the corrections."""
+        return self.apply(self.preview.refine(box))
+
+    def suggestions(self) -> list[Suggestion]:
+        """The likeliest errors in the mask as it is now, best first."""
+        return self.queue.current()
+
+    def accept(self, suggestion: Suggestion) -> Proposal:
+        return self.apply(self.preview.accept(suggestion))
+
+    def reject(self, suggestion: Suggestion) -> None:
+        """Leave the mask as it is, and do not suggest this again."""
+        self._refresh_corrected(self._corrections.reject(suggestion.path, suggestion.adds))
+
+    def apply(self, proposal: Proposal) -> Proposal:
+        """Carry out what `preview` proposed."""
+        marks = proposal.marks
+        if proposal and not proposal.overrides:
+            marks = marks * (self._corrections.marks[proposal.box.slices] == 0)
+            if not (marks == 1 - 2 * self.mask_in(proposal.box)).any():
+                return Proposal("That is settled already.")
+        if proposal:
+            self.correct(proposal.box, marks)
+        return proposal
 
     def undo(self) -> bool:
         """Take back the last correction, never a step. False if there is none."""
-        return self._refresh_corrected(self._edits.undo())
+        return self._refresh_corrected(self._corrections.history.undo())
 
     def redo(self) -> bool:
-        return self._refresh_corrected(self._edits.redo())
+        return self._refresh_corrected(self._corrections.history.redo())
 
     def trade_corrections(self, other: "Annotation") -> None:
         """Trade corrections, and their histories, with another annotation of the same image."""
-        self._checked("The other annotation", other._corrections)
-        self._corrections, other._corrections = other._corrections, self._corrections
-        self._edits, other._edits = other._edits, self._edits
-        box = Box.around(self._corrections | other._corrections)
+        ours, theirs = self._corrections, other._corrections
+        self._checked("The other annotation", theirs.marks)
+        self._workspace.corrections, other._workspace.corrections = theirs, ours
+        box = Box.around(ours.marks | theirs.marks | ours.rejected | theirs.rejected)
         self._refresh(box)
         other._refresh(box)
+
+    @property
+    def _corrections(self) -> Corrections:
+        return self._workspace.corrections
 
     def _refresh(self, box: Box | None) -> bool:
         if box is None:
             return False
-        corrections = self._corrections[box.slices]
-        self._mask[box.slices] = (self.base.mask(box) | (corrections > 0)) & (corrections >= 0)
+        self._mask[box.slices] = self._corrections.over(self.base.mask(box), box)
+        self.queue.outdate(box)
         self.changed.emit(box)
         return True
 
@@ -242,7 +291,7 @@ class Annotation:
     def _compare(
         self, box: Box, mask: np.ndarray, probability: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        free, now = self._corrections[box.slices] == 0, self._mask[box.slices]
+        free, now = self._corrections.marks[box.slices] == 0, self._mask[box.slices]
         change = self.base.upsampler.values(self.base.probability, box) - probability
         return now & ~mask & free, mask & ~now & free, change * free
 

@@ -30,6 +30,29 @@ def cells(side=256, count=25):
     return (light + grain).clip(0, 255).astype(np.uint8), walls
 
 
+def tube(start, end, width, shape=(200, 240)):
+    """A straight line with round ends, a little off the pixel grid."""
+    pixels, along = (
+        np.moveaxis(np.indices(shape), 0, 2) - np.add(start, 0.1),
+        np.subtract(end, start),
+    )
+    share = (pixels @ along / (along @ along)).clip(0, 1)
+    return np.linalg.norm(pixels - share[..., None] * along, axis=2) < width / 2
+
+
+def photographed(mask, contrast=-35):
+    noise = np.random.default_rng(0).normal(0, 2.5, mask.shape)
+    return (150 + contrast * cv2.GaussianBlur(mask * 1.0, (0, 0), 0.8) + noise).astype(np.uint8)
+
+
+def pieces(mask):
+    return cv2.connectedComponents(mask.astype(np.uint8))[0] - 1
+
+
+def near(mask, radius):
+    return cv2.dilate(mask.astype(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)) > 0
+
+
 def disc(shape, radius):
     rows, cols = np.indices(shape)
     return np.hypot(rows - shape[0] / 2, cols - shape[1] / 2) < radius

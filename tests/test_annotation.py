@@ -4,8 +4,6 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.ndimage import uniform_filter
 
 from napari_curvirl import Annotation, CurvirlError, segment
@@ -114,33 +112,3 @@ def test_returned_arrays_are_the_callers_own(crop):
     annotation = Annotation(crop)
     annotation.mask[:] = True
     assert not annotation.mask.all()
-
-
-sides = st.integers(1, 80)
-strokes = st.tuples(st.integers(0, 200), st.integers(0, 260), sides, sides, st.booleans())
-actions = st.lists(strokes | st.sampled_from(["step", "back", "run", "undo", "redo"]), max_size=20)
-
-
-@given(actions=actions, scale=st.sampled_from([0.6, 1]))
-def test_corrections_outlast_anything_and_undo_to_the_agents_mask(crop, actions, scale):
-    annotation, alone = Annotation(crop, scale=scale), Annotation(crop, scale=scale)
-    standing, undone = [], []
-    for action in actions:
-        if isinstance(action, tuple):
-            standing.append((rectangle(annotation.shape, *action[:4]), action[4]))
-            undone.clear()
-            annotation.paint(*standing[-1])
-        elif action in ("undo", "redo"):
-            source, target = (standing, undone) if action == "undo" else (undone, standing)
-            assert getattr(annotation, action)() == bool(source)
-            target.extend([source.pop()] if source else [])
-        else:
-            getattr(annotation, action)()
-            getattr(alone, action)()
-        expected = alone.mask
-        for where, value in standing:
-            expected[where] = value
-        assert np.array_equal(annotation.mask, expected)
-    while annotation.undo():
-        pass
-    assert np.array_equal(annotation.mask, alone.mask)

@@ -38,7 +38,7 @@ def test_the_first_papers_recipe(curvirl, dataset, tmp_path, small_vgg, recipe, 
     assert "pass 3: 3 updates\n" in (out / "README.md").read_text()
     first, last = (read_model(each).state_dict() for each in (out / "pass-1", out))
     changed = {name.split(".")[0] for name in first if not torch.equal(first[name], last[name])}
-    assert changed == {"walk"}
+    assert changed == {"walk", "tracer", "ranker"}
     assert torch.allclose(last["vgg.28.weight"], small_vgg["features.28.weight"], atol=1e-3)
     assert {"entropy", "TD error", "return"} <= read_table(out / "training-log.csv")[-1].keys()
 
@@ -48,6 +48,7 @@ def test_the_first_papers_recipe(curvirl, dataset, tmp_path, small_vgg, recipe, 
     assert step.attention.shape == (32, 32) and set(np.unique(step.attention)) == {0, 1}
     annotation.run()
     assert np.array_equal(annotation.mask, segment(curves()[0], out).mask)
+    assert annotation.trace([(20, 20), (30, 90)]) and annotation.mask[30, 90]
     with pytest.raises(CurvirlError, match="no policy 'jump'"):
         segment(curves()[0], out, policy="jump")
 
@@ -63,7 +64,10 @@ def test_the_second_papers_recipe_and_its_fine_tuning(curvirl, dataset, tmp_path
     first, tuned = tmp_path / "first", tmp_path / "tuned"
     curvirl("train", dataset, "--out", first, "--recipe", "slo-unet", "--minutes", 0.5)
     curvirl("train", dataset, "--out", tuned, "--from", first, "--minutes", 0.5)
-    before, after = (read_table(each / "training-log.csv")[-1] for each in (first, tuned))
+    before, after = (
+        [row for row in read_table(each / "training-log.csv") if row["stage"] == "U-Net"][-1]
+        for each in (first, tuned)
+    )
     assert float(after["validation loss"]) < float(before["validation loss"])
     model = read_model(tuned)
     assert model.local_unet(torch.zeros(1, 1, 128, 128), None)[1].shape[2:] == (1, 1)

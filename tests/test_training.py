@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from skimage.morphology import skeletonize
 
 from napari_curvirl import Annotation, segment
 from napari_curvirl.agent.checkpoint import read_model
@@ -28,6 +29,11 @@ def test_training_from_nothing_learns_the_lines(curvirl, dataset, tmp_path):
     assert "U-Nets" in result.stderr and "Policy" in result.stderr
     image, truth = curves(seed=9)
     assert f1(segment(image, out).mask, truth) > 0.7
+    annotation = Annotation(image, out, mask=np.zeros_like(truth))
+    annotation.trace([np.argwhere(skeletonize(truth))[300]])
+    assert annotation.mask.sum() > 100 and truth[annotation.mask].mean() > 0.7
+    annotation.accept(annotation.suggestions()[0])
+    assert truth[annotation.mask].mean() > 0.7
     assert {path.name for path in out.iterdir()} == {
         "README.md",
         "model.json",
@@ -44,11 +50,11 @@ def test_training_from_nothing_learns_the_lines(curvirl, dataset, tmp_path):
 @pytest.mark.usefixtures("one_update_a_second")
 def test_a_seed_fixes_the_result_and_every_network_learns(dataset, tmp_path, monkeypatch):
     recipe = RECIPES["retina"]
-    evenly = tuple(replace(stage, share=1 / 3) for stage in recipe.stages)
+    evenly = tuple(replace(stage, adapting=1 / 5) for stage in recipe.stages)
     monkeypatch.setitem(RECIPES, "retina", replace(recipe, stages=evenly))
 
     def weights(name, seed):
-        list(trainer.train(Job((dataset,), tmp_path / name, 0.3, seed=seed, device="cpu")))
+        list(trainer.train(Job((dataset,), tmp_path / name, 0.5, seed=seed, device="cpu")))
         return read_model(tmp_path / name).state_dict()
 
     first, again, other = weights("a", 1), weights("b", 1), weights("c", 2)
@@ -57,7 +63,7 @@ def test_a_seed_fixes_the_result_and_every_network_learns(dataset, tmp_path, mon
     for changed_from in (start, other):
         changed = {name for name in first if not torch.equal(first[name], changed_from[name])}
         parts = {name.split(".")[0] for name in changed}
-        assert parts == {"global_unet", "local_unet", "jump", "walk"}
+        assert parts == {"global_unet", "local_unet", "tracer", "jump", "walk", "ranker"}
 
 
 @pytest.mark.usefixtures("one_update_a_second")

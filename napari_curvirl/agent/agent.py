@@ -49,6 +49,13 @@ class Agent:
     def attention(self) -> np.ndarray:
         return to_array(self._policy.attention[0])
 
+    def finish(self) -> np.ndarray:
+        """The probability after all the moves."""
+        probability = self.probability()
+        for move in self.moves():
+            probability[move.where] = move.probability
+        return probability
+
     @torch.inference_mode()
     def moves(self) -> Generator[Move, None, Decision]:
         """Every patch until the policy stops, and then the clean-up. Returns the stop."""

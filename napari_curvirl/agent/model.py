@@ -1,7 +1,7 @@
 """A model: the agent's networks and its settings."""
 
 import copy
-from typing import Self
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -12,8 +12,12 @@ from napari_curvirl.agent.paper_unets import DeconvolvingUNet, UpsamplingUNet
 from napari_curvirl.agent.policies.jump import Jump
 from napari_curvirl.agent.policies.patches import Patches
 from napari_curvirl.agent.policies.walk import Walk
+from napari_curvirl.agent.ranker import Ranker
 from napari_curvirl.agent.settings import CELL, Settings, UNetShape
+from napari_curvirl.agent.tracer import Tracer
 from napari_curvirl.agent.unet import Conv, FoldedUNet, UNet, laid_out
+
+KNOWN_IN, KNOWN_OUT = 2.0, -1.0
 
 
 class Model(nn.Module):
@@ -31,6 +35,7 @@ class Model(nn.Module):
             self.jump = Jump(self.holistic_width, self.patches)
         if "walk" in settings.learned:
             self.walk = Walk(self.holistic_width)
+        self.tracer, self.ranker = Tracer(settings.tracer), Ranker()
 
     @property
     def device(self) -> torch.device:
@@ -46,8 +51,13 @@ class Model(nn.Module):
             holistic = self.vgg(laid_out(plane.expand(-1, 3, -1, -1)))
         return logits, F.interpolate(holistic, cells).permute(0, 2, 3, 1)
 
+    def coarse_logits(self, plane: Tensor, style: Tensor) -> Tensor:
+        if self.global_unet is None:
+            return self._tile_by_tile(plane, style)
+        return cast(Tensor, self.global_unet(plane, style)[0])
+
     def local_logits(self, plane: Tensor, guide: Tensor, style: Tensor) -> Tensor:
-        """The guide is the coarse probability, or 2 and -1 where a pixel is known to be in or out.
+        """The guide is the coarse probability, or `KNOWN_IN` and `KNOWN_OUT` where a person knows.
 
         It brings in the wider context, so a thin halo is enough. The papers' U-Nets go without.
         """

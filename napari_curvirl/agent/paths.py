@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import connected_components, dijkstra
 
 _NEIGHBOURS = ((0, 1), (1, -1), (1, 0), (1, 1))
 
@@ -45,14 +45,14 @@ class PixelGraph:
         self.weight = np.linalg.norm(_NEIGHBOURS, axis=1)[direction]
         if cost is not None:
             self.weight *= (cost[self.first] + cost[self.second]) / 2
-        self._matrix = csr_matrix((self.weight, (self.first, self.second)), (len(rows),) * 2)
+        self.matrix = csr_matrix((self.weight, (self.first, self.second)), (len(rows),) * 2)
 
     def node_near(self, point: np.ndarray) -> int:
         return int(((self.points - point) ** 2).sum(axis=1).argmin())
 
     def paths_from(self, sources: np.ndarray | list[int]) -> Paths:
         return Paths(
-            *dijkstra(self._matrix, False, sources, return_predecessors=True, min_only=True)
+            *dijkstra(self.matrix, False, sources, return_predecessors=True, min_only=True)
         )
 
     def best_arm(
@@ -65,9 +65,14 @@ class PixelGraph:
         return paths.to(end), scores[end]
 
 
-def longest_path(piece: np.ndarray) -> np.ndarray:
-    """The (n, 2) pixels from one end of a connected centreline to the farthest other."""
-    graph = PixelGraph(piece)
-    end = int(graph.paths_from([0]).cost.argmax())
-    paths = graph.paths_from([end])
-    return graph.points[paths.to(int(paths.cost.argmax()))]
+def longest_paths(lines: np.ndarray) -> list[np.ndarray]:
+    """For each piece of the centrelines, the (n, 2) pixels from one end to the farthest other."""
+    if not lines.any():
+        return []
+    graph = PixelGraph(lines)
+    _, piece = connected_components(graph.matrix, directed=False)
+    ends = np.unique(piece, return_index=True)[1]
+    for _ in range(2):  # from anywhere to one end, and from there to the other
+        paths = graph.paths_from(ends)
+        ends = np.lexsort((paths.cost, piece))[np.bincount(piece).cumsum() - 1]
+    return [graph.points[paths.to(end)] for end in ends.tolist()]

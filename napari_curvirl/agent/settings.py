@@ -49,6 +49,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     probes_scale: bool = False
     global_unet: UNetShape | None = UNetShape(fold=4, widths=(32, 48, 48))
     local_unet: UNetShape = UNetShape(fold=2, widths=(32, 64, 80))
+    tracer: UNetShape = UNetShape(fold=2, widths=(32, 64, 80, 96))
     vgg: bool = False
     learned: tuple[Learned, ...] = ("jump", "walk")
     patch_cells: tuple[PositiveInt, ...] = (3, 5, 7)

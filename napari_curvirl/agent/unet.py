@@ -59,7 +59,7 @@ class UNet(nn.Module):
 class FoldedUNet(UNet):
     """`fold` x `fold` pixels become channels first, which buys speed without losing detail."""
 
-    def __init__(self, inputs: int, shape: UNetShape) -> None:
+    def __init__(self, inputs: int, shape: UNetShape, outputs: int = 1) -> None:
         super().__init__(shape)
         self.fold, widths = shape.fold, shape.widths
         downward = list(pairwise((inputs * shape.fold**2, *widths)))
@@ -68,7 +68,7 @@ class FoldedUNet(UNet):
         self.down = nn.ModuleList(Conv(width, width) for width in widths)
         self.narrow = nn.ModuleList(nn.Conv2d(deep, width, 1) for deep, width in upward)
         self.up = nn.ModuleList(Conv(width, width) for _, width in upward)
-        self.head = nn.Conv2d(widths[0], shape.fold**2, 1)
+        self.head = nn.Conv2d(widths[0], outputs * shape.fold**2, 1)
         nn.init.constant_(cast(Tensor, self.head.bias), -2)  # most pixels are background
         self._widths = [*widths, *widths[-2::-1]]
         self.gains = nn.Parameter(torch.zeros(len(STYLE_SCALES), sum(self._widths)))

@@ -29,6 +29,10 @@ def pieces_of(pixels: np.ndarray) -> np.ndarray:
     return cv2.connectedComponents(pixels.astype(np.uint8), connectivity=8)[1]
 
 
+def piece_at(pixels: np.ndarray, pixel: np.ndarray) -> np.ndarray:
+    return cv2.floodFill(pixels.astype(np.uint8), None, pixel[::-1].tolist(), 2, flags=8)[1] == 2
+
+
 def pieces_touching(pixels: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """Those pieces of `pixels` that hold a seed."""
     pieces = pieces_of(pixels)
@@ -45,7 +49,10 @@ def neighbour_counts(lines: np.ndarray) -> np.ndarray:
 
 
 def distance_to(pixels: np.ndarray) -> np.ndarray:
-    return cv2.distanceTransform((~pixels).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    """Without any pixel, farther than any image is wide."""
+    rough = cv2.distanceTransform((~pixels).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    # OpenCV's last digit varies from call to call, but a squared distance is a whole number.
+    return np.asarray(np.sqrt(np.rint(np.minimum(rough, 1e6) ** 2)))
 
 
 def nearest_on(lines: np.ndarray) -> np.ndarray:

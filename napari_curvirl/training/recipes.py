@@ -1,15 +1,17 @@
 """Named ways to train: a model's settings, and the stages that teach it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from napari_curvirl.agent.settings import CleanUp, Settings, UNetShape
 from napari_curvirl.training.actor_critic import OnePass, OnManyScenes
 from napari_curvirl.training.augment import Augmentation
 from napari_curvirl.training.learner import Learner, Lesson
+from napari_curvirl.training.ranking import OnCandidates
 from napari_curvirl.training.supervised import BothUNets, GlobalUNet, LocalUNet
 from napari_curvirl.training.tiles import OnTiles
+from napari_curvirl.training.tracing import OnMissedStretches
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Stage:
     share: float  # of the time
     learner: Callable[[Lesson], Learner]
     kept_as: str | None = None  # a subfolder for the model as this stage leaves it
+    adapting: float | None = None  # its share if the model is trained already, where that differs
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,30 @@ class Recipe:
     settings: Settings
     stages: tuple[Stage, ...]
 
+    def for_adapting(self) -> "Recipe":
+        stages = (replace(each, share=each.adapting or each.share) for each in self.stages)
+        return Recipe(self.settings, tuple(stages))
+
 
 def _ours(settings: Settings, augmentation: Augmentation) -> Recipe:
     policy = partial(OnManyScenes, augmentation=augmentation)
     stages = (
-        Stage("U-Nets", 0.9, partial(BothUNets, augmentation=augmentation)),
-        Stage("Policy jump", 0.08, partial(policy, policy="jump")),
-        Stage("Policy walk", 0.02, partial(policy, policy="walk")),
+        Stage("U-Nets", 0.52, partial(BothUNets, augmentation=augmentation), adapting=0.72),
+        Stage("Tracer", 0.4, partial(OnMissedStretches, augmentation=augmentation), adapting=0.16),
+        Stage("Policy jump", 0.046, partial(policy, policy="jump"), adapting=0.06),
+        Stage("Policy walk", 0.012, partial(policy, policy="walk"), adapting=0.02),
+        Stage("Ranker", 0.022, OnCandidates, adapting=0.04),
     )
     return Recipe(settings, stages)
+
+
+def _of_a_paper(settings: Settings, *stages: Stage) -> Recipe:
+    """The paper's stages, and then in a tenth of the time those that the tools need."""
+    tools = (
+        Stage("Tracer", 0.08, partial(OnMissedStretches, augmentation=Augmentation())),
+        Stage("Ranker", 0.02, OnCandidates),
+    )
+    return Recipe(settings, (*(replace(each, share=0.9 * each.share) for each in stages), *tools))
 
 
 def _spatio_recurrent(name: str, elastic: float) -> Recipe:
@@ -59,7 +77,7 @@ def _spatio_recurrent(name: str, elastic: float) -> Recipe:
         Stage("Policy, pass 2", 0.18, one_pass, kept_as="pass-2"),
         Stage("Policy, pass 3", 0.18, one_pass),
     )
-    return Recipe(settings, stages)
+    return _of_a_paper(settings, *stages)
 
 
 def _slo_unet() -> Recipe:
@@ -72,7 +90,7 @@ def _slo_unet() -> Recipe:
         halo=0,
         clean_up=CleanUp(),
     )
-    return Recipe(settings, (Stage("U-Net", 1, OnTiles),))
+    return _of_a_paper(settings, Stage("U-Net", 1, OnTiles))
 
 
 _RETINA = Settings(

@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim import Adam, AdamW, Optimizer
 
+from napari_curvirl.agent.model import KNOWN_IN, KNOWN_OUT
 from napari_curvirl.agent.policies.walk import REGION
 from napari_curvirl.agent.settings import CELL
 from napari_curvirl.training.augment import Augmentation, Batch
@@ -43,26 +44,22 @@ class Supervised(Learner):
 class BothUNets(Supervised):
     def _optimisers(self) -> list[Optimizer]:
         assert self._model.global_unet
-        nets = (self._model.global_unet, self._model.local_unet)
-        inner: list[Tensor] = []
-        others: list[Tensor] = []
-        for name, weight in (each for net in nets for each in net.named_parameters()):
-            (inner if weight.ndim == 4 and not name.startswith("head") else others).append(weight)
-        return [Muon(inner, lr=0.02), AdamW(others, 7e-3, betas=(0.9, 0.99), weight_decay=0.02)]
+        return muon_and_adam(self._model.global_unet, self._model.local_unet)
 
     def _losses(self, rng: np.random.Generator) -> dict[str, Tensor]:
         plane, truth, counts, field, style = self._batch(BATCH, CROP, rng)
         assert self._model.global_unet
         coarse, _ = self._model.global_unet(plane, style)
         # In one crop some pixels are given, so the local U-Net learns to build on corrections.
-        given = torch.zeros_like(counts, dtype=torch.bool)
+        known = torch.zeros_like(counts, dtype=torch.bool)
         blobs = cv2.resize(rng.standard_normal((8, 8)), (CROP, CROP)) > rng.uniform(0.3, 1.2)
-        given[0, 0] = torch.from_numpy(blobs).to(given.device) & (counts[0, 0] > 0.5)
-        guide = torch.where(given, 3 * truth.round() - 1, coarse.detach().sigmoid() * field)
+        known[0, 0] = torch.from_numpy(blobs).to(known.device) & (counts[0, 0] > 0.5)
+        answers = torch.where(truth > 0.5, KNOWN_IN, KNOWN_OUT)
+        guide = torch.where(known, answers, coarse.detach().sigmoid() * field)
         local = self._model.local_logits(plane[PATCH], guide[PATCH], style)
         return {
             "global loss": _loss(coarse, truth, counts),
-            "local loss": _loss(local, truth[PATCH], (counts * ~given)[PATCH]),
+            "local loss": _loss(local, truth[PATCH], (counts * ~known)[PATCH]),
         }
 
 
@@ -90,6 +87,17 @@ class LocalUNet(Supervised):
         batch = self._batch(1, int(rng.choice(self._model.walk.sides(REGION))) * CELL, rng)
         logits = self._model.local_logits(batch.plane, batch.plane, batch.style)
         return {"local loss": _loss(logits, batch.truth, batch.counts)}
+
+
+def muon_and_adam(*nets: nn.Module, pace: float = 1) -> list[Optimizer]:
+    inner: list[Tensor] = []
+    others: list[Tensor] = []
+    for name, weight in (each for net in nets for each in net.named_parameters()):
+        (inner if weight.ndim == 4 and not name.startswith("head") else others).append(weight)
+    return [
+        Muon(inner, 0.02 * pace),
+        AdamW(others, 7e-3 * pace, betas=(0.9, 0.99), weight_decay=0.02),
+    ]
 
 
 def cross_entropy(logits: Tensor, truth: Tensor, counts: Tensor) -> Tensor:

@@ -38,6 +38,8 @@ def train(job: Job) -> Reports:
     datasets = {folder: open_dataset(folder, job.split) for folder in job.datasets}
     model = _first_model(job, list(datasets.values()))
     recipe = _recipe(model.settings.recipe)
+    if job.start != UNTRAINED:
+        recipe = recipe.for_adapting()
     sources = yield from _read_sources(job, datasets, model.settings)
     images = sum(map(len, datasets.values()))
     checkpoint = job.out / resume.CHECKPOINT

@@ -1,0 +1,1 @@
+"""The tools with which a person corrects a mask. Each reads a workspace and makes a proposal."""

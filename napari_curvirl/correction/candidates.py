@@ -1,0 +1,94 @@
+"""Places where the mask may be wrong, each with the figures by which it is ranked.
+
+They come from a second opinion: the local U-Net's, from sides that the agent did not take.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from skimage.morphology import skeletonize
+
+from napari_curvirl.agent.cleanup import crests
+from napari_curvirl.agent.paths import longest_paths
+from napari_curvirl.analysis.branches import branches_of
+from napari_curvirl.analysis.centrelines import (
+    distance_to,
+    grown,
+    neighbour_counts,
+    pieces_touching,
+)
+from napari_curvirl.correction.window import Window
+
+SECOND_VIEWS = slice(1, 5)
+LEVELS = (0.05, 0.12, 0.3)  # each follows a faint line to another length
+SHORTEST = 4  # pixels
+SHORTEST_APART = 12  # of a line that does not touch the mask
+BEYOND_DOUBT = 0.85
+ADDING = ("missed line", "missed branch", "gap")  # by the ends that touch the mask
+REMOVING = ("false link", "spur", "false island")  # by the ends that are tips
+TOLERANCE = 2
+
+
+class Candidate(NamedTuple):
+    path: np.ndarray
+    kind: str
+    features: np.ndarray
+
+    @property
+    def adds(self) -> bool:
+        return self.kind in ADDING
+
+
+def candidates(window: Window, opinion: np.ndarray) -> list[Candidate]:
+    """They may overlap."""
+    mask, branches = window.mask, branches_of(window.mask)
+    beside, tips = grown(mask), grown(neighbour_counts(branches.lines) == 1)
+    found: list[tuple[np.ndarray, str]] = []
+    for level in LEVELS:
+        for path in _paths(skeletonize(crests(opinion, level) | mask) & ~mask):
+            joins = _at_ends(beside, path)
+            if joins or len(path) >= SHORTEST_APART:
+                found.append((path, ADDING[joins]))
+    doubted = pieces_touching(branches.labels > 0, opinion < BEYOND_DOUBT)
+    found += [(path, REMOVING[_at_ends(tips, path)]) for path in _paths(doubted)]
+
+    to_lines = distance_to(branches.lines).clip(0, 30)
+    maps = np.dstack(
+        [
+            *(np.sqrt(each) for each in (opinion, window.probability, window.coarse)),
+            np.sqrt(cv2.blur(opinion, (5, 5)).clip(0)),
+            window.plane - cv2.blur(window.plane, (7, 7)),
+            np.sqrt(to_lines),
+        ]
+    )
+    means = np.dstack(
+        [to_lines <= TOLERANCE, branches.radius.clip(0, 10), cv2.blur(opinion, (41, 41))]
+    )
+    return [Candidate(path, kind, _features(path, kind, maps, means, tips)) for path, kind in found]
+
+
+def is_right(path: np.ndarray, adds: bool, near_truth: np.ndarray) -> bool:
+    """`near_truth` is within `TOLERANCE` of a true centreline."""
+    share = near_truth[tuple(path.T)].mean()
+    return bool(share > 0.6 if adds else share < 0.4)
+
+
+def _paths(lines: np.ndarray) -> list[np.ndarray]:
+    return [path for path in longest_paths(lines) if len(path) >= SHORTEST]
+
+
+def _at_ends(pixels: np.ndarray, path: np.ndarray) -> int:
+    return int(pixels[tuple(path[[0, -1]].T)].sum())
+
+
+def _features(
+    path: np.ndarray, kind: str, maps: np.ndarray, means: np.ndarray, tips: np.ndarray
+) -> np.ndarray:
+    at = tuple(path.T)
+    straightness = np.linalg.norm(path[0] - path[-1]) / len(path)
+    shape = [np.log(len(path)), straightness, _at_ends(tips, path)]
+    values = maps[at]
+    along = values.mean(axis=0), values.std(axis=0), values.min(axis=0)
+    kinds = [kind == each for each in (*ADDING, *REMOVING)]
+    return np.concatenate([kinds, shape, *along, means[at].mean(axis=0)], dtype=np.float32)
