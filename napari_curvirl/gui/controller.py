@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from napari import Viewer
@@ -20,8 +20,13 @@ from napari_curvirl.gui.exporter import Exporter
 from napari_curvirl.gui.guard import WindowGuard
 from napari_curvirl.gui.layers import Display, Layers
 from napari_curvirl.gui.player import Player
+from napari_curvirl.gui.review import Review
 from napari_curvirl.gui.sources import MaskReader, Source, Sources, label
+from napari_curvirl.gui.tools import Tools
 from napari_curvirl.gui.worker import Worker
+
+if TYPE_CHECKING:
+    from napari_curvirl.annotation import Annotation
 
 NO_IMAGE = "Open an image, or try File > Open Sample."
 INVERTED_REFERENCE = "Most of the reference is foreground: it may be inverted."
@@ -47,7 +52,9 @@ class Controller:
         self.sources = Sources(viewer, self.layers.all)
         self.worker = Worker()
         self.player = Player(self.worker, lambda: self.layers.mask.in_stroke)
-        self.editor = Editor(self.layers)
+        self.editor = Editor(self.layers, self.worker)
+        self.tools = Tools(viewer, self.layers, self.editor, self.worker, self._ready_annotation)
+        self.review = Review(self.layers, self.editor, self.tools, self.worker)
         self.exporter = Exporter(self.worker)
         self.options = Options()
         self.chosen: Source | None = None
@@ -66,7 +73,13 @@ class Controller:
             signal.connect(self._clear_status)
         self.display.events.connect(lambda: self.changed.emit())
         self.player.failed.connect(self.report)
-        self.exporter.reported.connect(self.report)
+        for part in (self.exporter, self.editor, self.tools, self.review):
+            part.reported.connect(self.report)
+        for signal in (self.tools.changed, self.review.changed):
+            signal.connect(self.changed.emit)
+        for signal in (self.player.moved, self.editor.edited):
+            signal.connect(self._follow_mask)
+        self.player.started.connect(self.watch_agent)
 
     @property
     def document(self) -> Document | None:
@@ -75,7 +88,8 @@ class Controller:
     @property
     def busy(self) -> bool:
         """Whether anything that was asked for is still under way."""
-        return self.worker.busy or self.player.moving or self.layers.changes.drawing
+        drawing = self.layers.changes.drawing or self.tools.previewing
+        return self.worker.busy or self.player.moving or drawing
 
     def activate(self, window: QWidget) -> None:
         if self._guard is None:
@@ -89,6 +103,7 @@ class Controller:
     def deactivate(self) -> None:
         """Stop the agent. Strokes are still recorded, and an export still completes."""
         self.player.attach(None)
+        self._put_tools_down()
         if self.loading:
             self._request, self.loading, self._wanted = self._request + 1, False, None
             self.status = self.document.notice if self.document else NO_IMAGE
@@ -166,6 +181,7 @@ class Controller:
         if self.document:
             self.document.set_threshold(value)
             self.layers.draw_step()
+            self._follow_mask()
             self.changed.emit()
 
     def export(self, folder: Path) -> None:
@@ -173,6 +189,22 @@ class Controller:
             self.player.pause()
             self.editor.flush()
             self.exporter.export(self.document, folder)
+
+    def _ready_annotation(self) -> "Annotation | None":
+        """None while loading, because the annotation is about to be replaced."""
+        return self.document.annotation if self.document and not self.loading else None
+
+    def watch_agent(self) -> None:
+        self._put_tools_down()
+        self.display.correcting = False
+
+    def _follow_mask(self) -> None:
+        self.tools.preview_again()
+        self.review.follow_mask()
+
+    def _put_tools_down(self) -> None:
+        self.review.close()
+        self.tools.pick(None)
 
     def _clear_status(self) -> None:
         """A message is about the mask as it was."""
@@ -234,6 +266,7 @@ class Controller:
     def _start(
         self, job: Callable[[], Any], done: Callable[[Any], None], fallback: Document | None = None
     ) -> None:
+        self.review.close()
         self._request += 1
         request = self._request
 
@@ -254,6 +287,8 @@ class Controller:
         self._request, self.loading = self._request + 1, False
         if document is not self.document:
             self.editor.flush()
+            self.review.close()
+            self.tools.forget_points()
             self.layers.show(document)
         self.sources.keep_only_work(document)
         self.sources.put_other_files_away(self.chosen)

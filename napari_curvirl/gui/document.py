@@ -107,7 +107,7 @@ class Document:
     @cached_property
     def notice(self) -> str:
         if self.given_mask is None:
-            return "Play to refine the mask, and paint or erase at any time."
+            return "Play to refine the mask, and correct it at any time."
         if self.given_mask.mean() > 0.5:
             return "Most of the opened mask is foreground: it may be inverted."
         return "Steps replace the opened mask patch by patch; Back restores it."

@@ -3,6 +3,7 @@
 from functools import reduce
 from typing import Any
 
+import cv2
 import numpy as np
 from napari.layers import Labels
 from napari.utils import DirectLabelColormap
@@ -24,13 +25,28 @@ class BoxLabels(Labels):
 
     def write(self, box: Box, values: np.ndarray) -> None:
         differs = self.data[box.slices] != values
-        if self.visible and np.count_nonzero(differs) < _MANY_PIXELS:
+        if not (count := np.count_nonzero(differs)):
+            return
+        if self.visible and count < _MANY_PIXELS:
             rows, cols = np.nonzero(differs)
             pixels = (rows + box.row, cols + box.col)
             Labels.data_setitem(self, pixels, values[differs].astype(np.uint8))
         else:
             self.data[box.slices] = values
             self.refresh()
+
+    def _calculate_contour(self, labels: np.ndarray, data_slice: Any) -> np.ndarray | None:
+        """Just outside a label: napari's outline lies inside, where it would hide a thin line."""
+        if not self.contour:
+            return None
+        rows, cols = data_slice
+        box = Box.between(rows.start, cols.start, rows.stop, cols.stop)
+        wide = box.grown(1).clipped(labels.shape)
+        values = np.ascontiguousarray(labels[wide.slices], np.uint8)
+        edges = cv2.dilate(values, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) * (
+            values == 0
+        )
+        return np.asarray(edges[box.relative_to(wide).slices], labels.dtype)
 
     def _save_history(self, value: Any) -> None:
         pass

@@ -1,5 +1,6 @@
 """The layers that show an annotation. They are made once, and their data is swapped."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,8 +14,10 @@ from napari_curvirl.box import Box
 from napari_curvirl.gui.changes import Changes
 from napari_curvirl.gui.document import Document
 from napari_curvirl.gui.labels import MaskLayer
+from napari_curvirl.gui.preview import PreviewLayer
 
 GREEN, VIOLET, ORANGE, CYAN = (0.1, 1, 0.2), (0.7, 0.2, 1), (1, 0.55, 0), (0, 0.85, 0.85)
+_AROUND = ((0, 0), (0, 1), (1, 1), (1, 0), (0, 0))
 
 
 @dataclass
@@ -31,6 +34,12 @@ class Display:
     probability: bool = False
     trail: bool = False
     follow: bool = False
+    outline: bool = False
+    correcting: bool = False  # the agent's overlays then make way for the tools' previews
+
+    def shows(self, name: str) -> bool:
+        of_the_agent = name in ("box", "attention", "changes", "trail")
+        return getattr(self, name) and not (of_the_agent and self.correcting)
 
 
 class Layers:
@@ -60,9 +69,11 @@ class Layers:
         self.mask = MaskLayer("Mask", "white", opacity=0.8)
         self.changes = Changes()
         self.trail, self.patch = _lines("Trail", opacity=0.5), _lines("Patch", opacity=1)
+        self.preview, self.guide = PreviewLayer(), _lines("Guide", opacity=0.9)
         self.all: tuple[Layer, ...] = (  # bottom to top
             *(self.enhanced, self.probability, self.attention, self.reference, self.mask),
             *(self.changes.added, self.changes.removed, self.trail, self.patch),
+            *(self.preview, self.guide),
         )
         for layer in self.all:
             layer.blending = "translucent_no_depth"
@@ -84,6 +95,7 @@ class Layers:
         document.annotation.changed.connect(self.draw_box)
         self.enhanced.data = document.enhanced
         self.mask.data = document.annotation.mask.view(np.uint8)
+        self.preview.fit(document.annotation.shape)
         # Some policies attend nearly everywhere, which would drown red and blue.
         self.attention.opacity = 0.6 if document.annotation.attention.mean() < 0.4 else 0.2
         self.place()
@@ -138,6 +150,8 @@ class Layers:
             self.probability: self.display.probability,
             self.trail: self.display.trail,
             self.reference: self._has_reference,
+            self.preview: self.display.correcting,
+            self.guide: self.display.correcting,
         }
         absent = [each for each in self.all if each not in self._viewer.layers]
         return [each for each in absent if optional.get(each, True)]
@@ -157,6 +171,17 @@ class Layers:
         if self.document:
             self.mask.write(box, self.document.annotation.mask_in(box))
 
+    def draw_guide(self, *lines: np.ndarray) -> None:
+        if lines or len(self.guide.data):
+            _replace(self.guide, _sides(lines))
+
+    def look_at(self, box: Box, zoom: bool = False) -> None:
+        camera = self._viewer.scene.camera
+        camera.center = tuple(self.mask.data_to_world(corners(box)[:4].mean(axis=0)))
+        fitting = np.min(self._viewer.canvas.size / np.abs(self.mask.scale) / box.shape)
+        if zoom and not 0.7 < camera.zoom / fitting < 1.4:  # a steady zoom is easier on the eye
+            camera.zoom = fitting
+
     def draw_step(self) -> None:
         self.changes.on_step()
         self._draw_agent()
@@ -168,15 +193,13 @@ class Layers:
         patches = annotation.patches
         current = [] if annotation.base.cleaned_up else patches[-1:]
         _replace(self.attention, annotation.attention)
-        _replace(self.patch, _outlines(current))
+        _replace(self.patch, _sides(map(corners, current)))
         if self.display.probability:
             _replace(self.probability, annotation.base.probability.astype(np.float32))
         if self.display.trail:
-            _replace(self.trail, _outlines(patches))
+            _replace(self.trail, _sides(map(corners, patches)))
         if self.display.follow and current:
-            row, col, height, width = current[0]
-            centre = (row + (height - 1) / 2, col + (width - 1) / 2)
-            self._viewer.scene.camera.center = tuple(self.mask.data_to_world(centre))
+            self.look_at(current[0])
 
     def _restart_changes(self) -> None:
         annotation = self.document.annotation if self.document else None
@@ -190,16 +213,21 @@ class Layers:
         for layer, wanted in (
             (self.enhanced, show.enhanced),
             (self.probability, show.overlays and show.probability),
-            (self.attention, show.overlays and show.attention),
+            (self.attention, show.overlays and show.shows("attention")),
             (self.reference, show.overlays),
             (self.mask, show.overlays),
-            (self.changes.added, show.overlays and show.changes),
-            (self.changes.removed, show.overlays and show.changes),
-            (self.trail, show.overlays and show.trail),
-            (self.patch, show.overlays and show.box),
+            (self.changes.added, show.overlays and show.shows("changes")),
+            (self.changes.removed, show.overlays and show.shows("changes")),
+            (self.trail, show.overlays and show.shows("trail")),
+            (self.patch, show.overlays and show.shows("box")),
+            (self.preview, show.overlays and show.correcting),
+            (self.guide, show.overlays and show.correcting),
         ):
             if layer.visible != wanted:
                 layer.visible = wanted
+        self._fit_line_widths()
+        if bool(self.mask.contour) != show.outline:
+            self.mask.contour = self.preview.contour = int(show.outline)
         self.restore()
 
     def _fit_camera(self) -> None:
@@ -212,7 +240,9 @@ class Layers:
     def _fit_line_widths(self) -> None:
         """Keep the lines equally thick on the screen at any zoom."""
         zoom = self._viewer.scene.camera.zoom * np.abs(self.mask.scale).min()
-        self.patch.edge_width, self.trail.edge_width = 3 / zoom, 1.2 / zoom
+        for layer, width in ((self.patch, 3), (self.trail, 1.2), (self.guide, 1.5)):
+            if layer.visible and layer.edge_width != width / zoom:
+                layer.edge_width = width / zoom
 
 
 def _replace(layer: Layer, data: np.ndarray) -> None:
@@ -232,8 +262,12 @@ def _lines(name: str, opacity: float) -> Vectors:
     return Vectors(ndim=2, name=name, edge_color=[GREEN], vector_style="line", opacity=opacity)
 
 
-def _outlines(boxes: list[Box]) -> np.ndarray:
-    """The four sides of each box, as starts and directions."""
-    table = np.array(boxes, float).reshape(-1, 1, 4)
-    corners = table[..., :2] - 0.5 + table[..., 2:] * [(0, 0), (0, 1), (1, 1), (1, 0)]
-    return np.stack([corners, np.roll(corners, -1, axis=1) - corners], axis=2).reshape(-1, 2, 2)
+def corners(box: Box) -> np.ndarray:
+    """Of its pixels' outer edges, and the first again."""
+    return np.asarray(box.corner - 0.5 + np.multiply(box.shape, _AROUND))
+
+
+def _sides(lines: Iterable[np.ndarray]) -> np.ndarray:
+    """From the (n, 2) corners of each line, the starts and directions that napari draws."""
+    sides = [np.stack([line[:-1], np.diff(line, axis=0)], axis=1) for line in lines]
+    return np.concatenate([np.empty((0, 2, 2)), *sides])

@@ -119,7 +119,7 @@ class OverlaySection(Section):
             "follow": "Keep the camera on the patch",
         }
         self.boxes = {
-            name: checkbox(name.capitalize(), tip, partial(setattr, display, name))
+            name: checkbox(name.capitalize(), tip, partial(self._show, name))
             for name, tip in tips.items()
         }
         self.since = Choice(
@@ -144,23 +144,22 @@ class OverlaySection(Section):
         super().refresh()
         display, document = self.controller.display, self.controller.document
         for name, box in self.boxes.items():
-            box.setChecked(getattr(display, name))
+            box.setChecked(display.shows(name))
         periods = [("of the last step", False), ("since the coarse mask", True)]
         self.since.show_entries(periods, display.since_start)
         threshold = document.annotation.threshold if document else 0.5
         set_slider(self.threshold, round(threshold * 100))
         self._threshold_text.setText(f"threshold {threshold:.2f}")
 
+    def _show(self, name: str, wanted: bool) -> None:
+        display = self.controller.display
+        setattr(display, name, wanted)
+        if wanted and not display.shows(name):
+            self.controller.watch_agent()
 
-class CorrectSection(Section):
+
+class FileSection(Section):
     def rows(self) -> list[QHBoxLayout]:
-        editor = self.controller.editor
-        self.paint = button(
-            "Paint", "napari's brush (P; size: [ and ])", partial(editor.use, "paint")
-        )
-        self.erase = button("Erase", "napari's eraser (E)", partial(editor.use, "erase"))
-        self.undo = button("Undo", "Take back a stroke (Ctrl+Z)", editor.undo)
-        self.redo = button("Redo", "Bring back a stroke (Ctrl+Shift+Z)", editor.redo)
         self.open_mask = MaskButton(
             "Open mask",
             "Start from a file or a Labels layer",
@@ -172,10 +171,7 @@ class CorrectSection(Section):
             "Export", "Write the image and this mask into a dataset (Ctrl+Enter)", self.export_again
         )
         self.export_to = button("Export to…", "Export into another folder", self._export_elsewhere)
-        return [
-            row(self.paint, self.erase, self.undo, self.redo),
-            row(self.open_mask, self.export, self.export_to),
-        ]
+        return [row(self.open_mask, self.export, self.export_to)]
 
     def export_again(self) -> None:
         if folder := self.controller.exporter.folder:

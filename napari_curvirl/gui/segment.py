@@ -12,52 +12,31 @@ from superqt import QCollapsible
 from napari_curvirl.gui import sections
 from napari_curvirl.gui.controller import Controller
 from napari_curvirl.gui.controls import Text
+from napari_curvirl.gui.correct import CorrectSection
 from napari_curvirl.gui.study import StudySection
 
-MIN_HEIGHT = 410  # leaves room for the Train panel on a 768 px screen
+MIN_HEIGHT = 250  # of the part that scrolls; leaves room for the Train panel on a 768 px screen
 
 
-class SegmentPanel(QScrollArea):
-    """Fits a laptop's screen, and scrolls rather than grow the window beside other docks."""
-
+class SegmentPanel(QWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__()
         self.controller = controller = Controller.of(napari_viewer)
         self.input = sections.InputSection(controller)
         self.playback = sections.PlaySection(controller)
         self.overlays = sections.OverlaySection(controller)
-        self.correct = sections.CorrectSection(controller)
+        self.correct = CorrectSection(controller)
+        self.files = sections.FileSection(controller)
         self.settings = sections.SettingsSection(controller)
         self.status, self.summary = Text(), Text()
         self.study = StudySection(controller)
-        content = QWidget()
-        layout = QVBoxLayout(content)
-        layout.setSpacing(10)
-        groups = (self.input, self.playback, self.overlays, self.correct)
-        for part in (*groups, self.summary, self.status):
-            layout.addWidget(part)
-        for title, section in (("Settings", self.settings), ("Study the agent", self.study)):
-            layout.addWidget(_collapsed(title, section))
-        layout.addStretch()
-        self.setWidget(content)
-        self.setWidgetResizable(True)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setFrameShape(QScrollArea.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        folds = _collapsed("Settings", self.settings), _collapsed("Study the agent", self.study)
+        self.controls = _Scrolling(self.input, self.playback, self.overlays, self.correct, *folds)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.controls, stretch=1)
+        for always_in_view in (self.status, self.summary, self.files):
+            layout.addWidget(always_in_view)
         self._refresh()
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.LayoutRequest:  # as when napari's style has been applied
-            self.updateGeometry()
-        return bool(super().event(event))
-
-    def minimumSizeHint(self) -> QSize:
-        bar = self.verticalScrollBar().sizeHint().width()
-        return QSize(self.widget().minimumSizeHint().width() + bar, MIN_HEIGHT)
-
-    def sizeHint(self) -> QSize:
-        """As narrow as it can be: the canvas needs the room."""
-        return QSize(self.minimumSizeHint().width(), self.widget().sizeHint().height())
 
     def showEvent(self, event: QShowEvent | None) -> None:
         if event is None or event.spontaneous():  # the window was only restored
@@ -101,10 +80,8 @@ class SegmentPanel(QScrollArea):
             "Q": lambda: setattr(display, "enhanced", not display.enhanced),
             "PageUp": partial(controller.choose_neighbour, -1),
             "PageDown": partial(controller.choose_neighbour, 1),
-            "Control-Enter": self.correct.export.click,
-            # The Mask layer answers these two itself; here they work with any layer selected.
-            "Control-Z": self.correct.undo.click,
-            "Control-Shift-Z": self.correct.redo.click,
+            "Control-Enter": self.files.export.click,
+            **self.correct.keys(),
         }
 
     def _refresh(self) -> None:
@@ -123,6 +100,38 @@ class SegmentPanel(QScrollArea):
                 notes.append("H shows the overlays.")
         self.summary.setText(" ".join(notes))
         self.status.setText(controller.status)
+
+
+class _Scrolling(QScrollArea):
+    """Fits a laptop's screen, and scrolls rather than grow the window beside other docks."""
+
+    def __init__(self, *parts: QWidget) -> None:
+        super().__init__()
+        content = QWidget()
+        layout = QVBoxLayout(content)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(10)
+        for part in parts:
+            layout.addWidget(part)
+        layout.addStretch()
+        self.setWidget(content)
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:  # as when napari's style has been applied
+            self.updateGeometry()
+        return bool(super().event(event))
+
+    def minimumSizeHint(self) -> QSize:
+        bar = self.verticalScrollBar().sizeHint().width()
+        return QSize(self.widget().minimumSizeHint().width() + bar, MIN_HEIGHT)
+
+    def sizeHint(self) -> QSize:
+        """As narrow as it can be: the canvas needs the room."""
+        return QSize(self.minimumSizeHint().width(), self.widget().sizeHint().height())
 
 
 def _collapsed(title: str, section: QWidget) -> QCollapsible:

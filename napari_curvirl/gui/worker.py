@@ -30,10 +30,14 @@ class Worker:
     def busy(self) -> bool:
         return bool(self._jobs)
 
-    def run(self, job: Callable[[], Any], done: Callback, failed: Callable[[str], object]) -> None:
+    def run(
+        self, job: Callable[[], Any], done: Callback, failed: Callable[[str], object]
+    ) -> Future[Any]:
         self._executor = self._executor or ThreadPoolExecutor(1, thread_name_prefix="curvirl")
-        self._jobs.append((self._executor.submit(_alone, job), done, failed))
+        future = self._executor.submit(_alone, job)
+        self._jobs.append((future, done, failed))
         self._timer.start()
+        return future
 
     def abandon(self) -> None:
         """Let the jobs end unheard, as when the window has gone."""

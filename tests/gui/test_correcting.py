@@ -10,7 +10,7 @@ def test_a_stroke_that_changes_nothing_still_pins_its_footprint(working):
     working.paint()
     working.press("Ctrl+Z")
     blank = working.viewer.add_labels(np.zeros(working.shown.shape, np.uint8), name="R&D")
-    working.menu(working.panel.correct.open_mask.menu(), "RD")
+    working.menu(working.panel.files.open_mask.menu(), "RD")
     working.settle()
     working.viewer.layers["Mask"].brush_size = 150
     working.click(working.panel.correct.erase)
@@ -83,10 +83,10 @@ def test_a_mask_from_a_file(working, crop, tmp_path):
     working.paint()
     painted = working.annotation.corrections > 0
     with working.answering(save(tmp_path / "mask.png", given)):
-        working.menu(working.panel.correct.open_mask.menu(), "From a file")
+        working.menu(working.panel.files.open_mask.menu(), "From a file")
     working.settle()
     assert np.array_equal(working.shown, given | painted)
-    working.menu(working.panel.correct.open_mask.menu(), "The agent's own")
+    working.menu(working.panel.files.open_mask.menu(), "The agent's own")
     working.settle()
     working.press("Ctrl+Z")
     assert np.array_equal(working.shown, Annotation(crop).mask)
@@ -100,7 +100,7 @@ def test_bad_files_are_named_and_nothing_is_lost(working, tmp_path, model_copy):
     (tmp_path / "<b>text.png").write_text("text")
     for path in (save(tmp_path / "small.png", shown[::2]), tmp_path / "<b>text.png"):
         with working.answering(path):
-            working.menu(working.panel.correct.open_mask.menu(), "From a file")
+            working.menu(working.panel.files.open_mask.menu(), "From a file")
         working.settle()
         assert path.name in status.text()
     (model_copy / "weights.safetensors").write_bytes(b"")

@@ -15,7 +15,11 @@ def test_from_the_menu_to_a_trained_model(user, tmp_path):
     assert np.array_equal(user.shown, expected.mask)
     assert expected.device.type.upper() in panel.summary.text()
     assert user.window.height() <= 768
-    assert panel.verticalScrollBar().maximum() == panel.horizontalScrollBar().maximum() == 0
+    assert (
+        panel.controls.verticalScrollBar().maximum()
+        == panel.controls.horizontalScrollBar().maximum()
+        == 0
+    )
 
     user.click(panel.playback.step)
     user.press("N")
@@ -60,7 +64,7 @@ def test_from_the_menu_to_a_trained_model(user, tmp_path):
     train = user.open_train()
     assert train.dataset.value == tmp_path / "set" and user.window.height() <= 768
     QTest.keyClicks(train.output.line_edit.native, str(tmp_path / "adapted"))
-    assert panel.correct.export.visibleRegion().boundingRect() == panel.correct.export.rect()
+    assert panel.files.export.visibleRegion().boundingRect() == panel.files.export.rect()
     train.minutes.value = 0.05
     user.click(train.start)
     user.until(lambda: train.start.text() == "Train")

@@ -88,7 +88,7 @@ class User:
         code = code.key() if hasattr(code, "key") else Qt.Key(code)
         QTest.keyClick(self.window.focusWidget() or self.canvas.native, code, modifiers)
 
-    def mouse(self, event, pixel, button=LEFT):
+    def mouse(self, event, pixel, button=LEFT, held=NONE):
         world = np.array(self.viewer.layers["Mask"].data_to_world(pixel))
         camera, native = self.viewer.scene.camera, self.canvas.native
         y, x = (world - camera.center[-2:]) * camera.zoom + (
@@ -102,7 +102,7 @@ class User:
         if event == QTest.mouseMove:
             event(handle, point)
         else:
-            event(handle, button, NONE, point)
+            event(handle, button, held, point)
         self.qtbot.wait(30)  # napari drops moves that follow each other too closely
 
     @contextmanager
@@ -116,6 +116,22 @@ class User:
     def drag(self, start, end):
         with self.dragging(start, end):
             pass
+
+    def hover(self, pixel):
+        self.mouse(QTest.mouseMove, pixel)
+        self.settle()
+
+    def click_at(self, pixel, held=NONE):
+        self.mouse(QTest.mouseMove, pixel)
+        self.mouse(QTest.mouseClick, pixel, held=held)
+        self.settle()
+
+    def drag_along(self, first, *rest):
+        self.mouse(QTest.mousePress, first)
+        for corner in rest:
+            self.mouse(QTest.mouseMove, corner)
+        self.mouse(QTest.mouseRelease, rest[-1])
+        self.settle()
 
     def paint(self, start=(50, 40), end=(50, 200)):
         self.click(self.panel.correct.paint)
@@ -146,7 +162,7 @@ class User:
     def export(self, folder, *answers):
         folder.mkdir(exist_ok=True)
         with self.answering(folder, *answers) as asked:
-            self.click(self.panel.correct.export_to)
+            self.click(self.panel.files.export_to)
             self.settle()
         self.settle()
         return asked
