@@ -43,6 +43,15 @@ def test_each_kind_of_error_is_found_once_and_put_right(zoom):
     assert not annotation.mask[(errors["spur"] | errors["false island"]) & ~near(truth, 1)].any()
 
 
+def test_a_gap_of_two_pixels_is_found():
+    line = tube((100, 0), (110, 239), 3)
+    mask = line.copy()
+    mask[:, 120:122] = False
+    annotation = Annotation(photographed(line), mask=mask, scale=1)
+    annotation.accept(annotation.suggestions()[0])
+    assert pieces(annotation.mask) == 1
+
+
 def test_a_rejected_suggestion_returns_only_by_undo():
     annotation, errors, _ = flawed()
     before, gap = annotation.mask, errors["gap"]

@@ -30,8 +30,9 @@ def test_a_line_is_followed_beyond_the_first_window():
     assert pieces(annotation.mask) == 1 and f1(annotation.mask & ~TRUNK, branch & ~TRUNK) > 0.75
 
 
-def test_a_gap_is_closed_at_both_ends():
-    annotation = lacking(TRUNK, mask=TRUNK & ~tube((0, 120), (60, 120), 40))
+@pytest.mark.parametrize("length", [1, 3, 7, 40])
+def test_a_gap_is_closed_at_both_ends(length):
+    annotation = lacking(TRUNK, mask=TRUNK & ~tube((0, 120), (60, 120), length))
     annotation.trace([(33, 120)])
     assert pieces(annotation.mask) == 1 and f1(annotation.mask, TRUNK) > 0.97
 

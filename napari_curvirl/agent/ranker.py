@@ -2,7 +2,7 @@
 
 from torch import nn
 
-FEATURES = 30  # as `correction.candidates` makes them
+FEATURES = 34  # as `correction.candidates` makes them
 HIDDEN = 32
 
 
@@ -11,7 +11,7 @@ class Ranker(nn.Sequential):
 
     def __init__(self) -> None:
         super().__init__(
-            nn.BatchNorm1d(FEATURES),
+            nn.BatchNorm1d(FEATURES, eps=0.05),  # a feature may be constant in training
             nn.Linear(FEATURES, HIDDEN),
             nn.SiLU(),
             nn.Linear(HIDDEN, 1),

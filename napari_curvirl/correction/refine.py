@@ -29,7 +29,7 @@ def refine(workspace: Workspace, box: Box) -> Proposal:
         window = workspace.window(tile.grown(HALO))
         at = window.box.relative_to(context.box).slices
         guide = np.where(painted[at], KNOWN_IN, np.where(erased[at], KNOWN_OUT, window.coarse))
-        looked = replace(window, coarse=guide).opinion(slice(None))
+        looked = replace(window, coarse=guide).opinion()
         belief[tile.relative_to(context.box).slices] = looked[tile.relative_to(window.box).slices]
     belief[painted], belief[erased] = 1, 0
     # The clean-up works at the model's threshold, so the user's is moved there.

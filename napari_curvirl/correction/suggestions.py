@@ -10,7 +10,7 @@ from skimage.draw import line as line_pixels
 
 from napari_curvirl.analysis.centrelines import grown
 from napari_curvirl.box import Box
-from napari_curvirl.correction.candidates import ADDING, SECOND_VIEWS, Candidate, candidates
+from napari_curvirl.correction.candidates import ADDING, Candidate, candidates
 from napari_curvirl.correction.corrections import rejection
 from napari_curvirl.correction.tubes import Tube
 from napari_curvirl.correction.window import Window
@@ -112,7 +112,7 @@ class Queue:
         window = self._workspace.window(tile.grown(HALO))
         if window.field.any():
             inner = tile.relative_to(window.box).slices
-            self._opinion[tile.slices] = window.opinion(SECOND_VIEWS)[inner]
+            self._opinion[tile.slices] = window.opinion()[inner]
         self._unseen.remove(tile)
 
     def _suggest(self, tile: Box, window: Window) -> list[Suggestion]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from napari_curvirl.agent.paths import PixelGraph
 from napari_curvirl.agent.tracer import Maps
-from napari_curvirl.analysis.centrelines import grown
+from napari_curvirl.analysis.centrelines import grown, pieces_of
 from napari_curvirl.box import Box
 from napari_curvirl.correction.proposal import OUTSIDE, Proposal
 from napari_curvirl.correction.tubes import Tube, addition
@@ -26,12 +26,13 @@ FAR = 52  # from a click; the likelihood fades there, so the next window takes o
 HANDOVER = 8
 WINDOWS = 16  # that one click may follow a line through
 FARTHEST = 600  # between two points
+GAP = 8  # from a click, within which a second part of the mask is joined too
 SNAP = 2.5  # how far off a click may be
 # Likelihoods.
 SOMETHING = 0.2  # under a click; below it there is nothing
 FLOOR = 0.02  # no path crosses a less likely pixel
-BREAK_EVEN = 0.22  # from which a pixel is worth drawing on the way to the tree
-SURE = 0.55  # and from which it is on any other way
+BREAK_EVEN = 0.17  # from which a pixel is worth drawing on the way to the tree
+SURE = 0.6  # and from which it is on any other way
 CREDIBLE = 0.3  # on average along a line that is not plainly visible
 # Contrasts, as multiples of the noise.
 VISIBLE = 2.5
@@ -78,17 +79,16 @@ def _between(workspace: Workspace, points: np.ndarray) -> Arm:
     window = workspace.window(Box.holding(points).grown(WINDOW // 4))
     ends = points - window.box.corner
     maps = window.traced(ends)
-    likelihood = maps.clicked + 0.3 * maps.lines + _likeness(window.contrast, ends) + FLOOR
+    likelihood = maps.clicked + 0.3 * maps.lines + _likeness(window, ends) + FLOOR
     graph = PixelGraph(np.ones_like(window.mask), 1 / likelihood.ravel())
     first, last = (graph.node_near(end) for end in ends)
     return _arm(window, maps, graph.points[graph.paths_from([first]).to(last)])
 
 
-def _likeness(contrast: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _likeness(window: Window, points: np.ndarray) -> np.ndarray:
     """Of each pixel's contrast to a strong one at the points: for lines that no model knows."""
-    rows, cols = np.rint(points).astype(int).clip(0, np.subtract(contrast.shape, 1)).T
-    wanted = contrast[rows, cols].mean()
-    return np.clip(contrast * wanted / (wanted**2 + CLEAR**2 / 2), 0, 1) ** 2
+    wanted = window.at(window.contrast, points).mean()
+    return np.clip(window.contrast * wanted / (wanted**2 + CLEAR**2 / 2), 0, 1) ** 2
 
 
 def _from(workspace: Workspace, click: np.ndarray, earlier: list[Arm]) -> list[Arm]:
@@ -154,6 +154,7 @@ def _grow(
     likelihood, touches = maps.clicked[passable].clip(FLOOR), grown(window.mask)[passable]
     graph = PixelGraph(passable, 1 / likelihood)
     joined |= bool(touches[drawn[passable]].any())
+    around = pieces_of(window.mask & grown(drawn, GAP))
     arms: list[Arm] = []
     while len(arms) < (1 if behind.any() else ARMS):
         first = not (arms or behind.any())
@@ -164,8 +165,12 @@ def _grow(
         beside = touches | grown(drawn * bool(arms) | behind, 3)[passable]
         paths = graph.paths_from(np.flatnonzero(drawn[passable]))
         bonus = touches * (LEAST_GAIN * 0.9 if joined else JOIN_BONUS)
+        # The far side of a short gap is too near for any way there to gather much.
+        met = np.setdiff1d(around[grown(drawn)], 0)
+        across = grown((around > 0) & ~np.isin(around, met))[passable] & bool(met.size)
+        bonus = np.where(across, 1.5 * LEAST_GAIN, bonus)
         nodes, gain = graph.best_arm(paths, np.where(beside, prize.clip(max=0), prize), bonus)
-        if len(nodes) < 2 or (not first and gain < LEAST_GAIN):
+        if (len(nodes) < 2 and len(met) < 2) or (not first and gain < LEAST_GAIN):
             break
         drawn[tuple(graph.points[nodes].T)] = True
         arms.append(_arm(window, maps, graph.points[nodes]))

@@ -4,12 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from napari_curvirl.agent.paths import longest_paths
-from napari_curvirl.analysis.centrelines import (
-    grown,
-    nearest_on,
-    pieces_touching,
-    points_of,
-)
+from napari_curvirl.analysis.centrelines import grown, nearest_on, pieces_touching, points_of
 from napari_curvirl.correction.proposal import Proposal
 from napari_curvirl.correction.selection import Selection, select
 from napari_curvirl.correction.tubes import Tube

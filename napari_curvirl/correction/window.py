@@ -36,13 +36,13 @@ class Window:
     mask: np.ndarray
 
     @torch.inference_mode()
-    def opinion(self, views: slice) -> np.ndarray:
-        """The local U-Net's probability, averaged over some of `VIEWS`."""
+    def opinion(self, views: int = len(VIEWS)) -> np.ndarray:
+        """The local U-Net's probability, averaged over so many views."""
         planes, answers = self._tensor(np.stack([self.plane, self.coarse])), []
         rows, cols = self.plane.shape
         if self.model.settings.input_side:  # it resizes any patch to a square
             planes = F.pad(planes, (0, max(rows - cols, 0), 0, max(cols - rows, 0)))
-        for turns, mirrored, shift in VIEWS[views]:
+        for turns, mirrored, shift in VIEWS[:views]:
             mirror = (3,) * mirrored
             seen = F.pad(planes.rot90(turns, (2, 3)).flip(mirror), (shift, 0, shift, 0))
             logits = self.model.local_logits(seen[:, :1], seen[:, 1:], self.style)
@@ -52,7 +52,9 @@ class Window:
     @torch.inference_mode()
     def traced(self, points: np.ndarray) -> Maps:
         """The tracer's probabilities and widths, for clicks at these points in the window."""
-        planes = tracer_input(self.plane, self.opinion(slice(1)), self.mask, points)
+        # A second view helps with a faint line. A plain one may be long, and needs the time.
+        plain = self.at(self.coarse, points).min() > 0.5
+        planes = tracer_input(self.plane, self.opinion(1 if plain else 2), self.mask, points)
         outputs = self.model.tracer(self._tensor(planes), self.style)[0][0]
         chances, widths = to_array(outputs[:-1].sigmoid()), to_array(outputs[-1].exp())
         maps = Maps._make([*chances * self.field, widths])
@@ -70,6 +72,11 @@ class Window:
         smooth = cv2.GaussianBlur(self.plane, (0, 0), 1)
         detail = np.abs(smooth - cv2.blur(smooth, (9, 9)))[self.field]
         return np.asarray(smooth / (2 * np.median(detail) + 0.02 if detail.size else 1))
+
+    def at(self, values: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The values of the pixels nearest to these points."""
+        pixels = np.rint(points).astype(int).clip(0, np.subtract(self.box.shape, 1))
+        return np.asarray(values[tuple(pixels.T)])
 
     def _tensor(self, planes: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(planes).to(self.model.device)[None]

@@ -44,6 +44,7 @@ class Editor:
 
     def apply(self, annotation: "Annotation", proposal: Proposal) -> None:
         self._catch_up()
+        self._show_mask()
         self._apply(annotation, proposal)
 
     def apply_soon(self, annotation: "Annotation", job: Callable[[], Proposal]) -> None:
@@ -53,7 +54,7 @@ class Editor:
         )
         self._pending.append((annotation, future))
 
-    def show_mask(self) -> None:
+    def _show_mask(self) -> None:
         if self._layers.document:
             self._layers.display.overlays = True
             self._layers.restore()
@@ -61,7 +62,7 @@ class Editor:
 
     def use(self, mode: str) -> None:
         """Pick one of napari's own modes."""
-        self.show_mask()
+        self._show_mask()
         self._layers.mask.selected_label = 1
         self._layers.mask.mode = mode
 

@@ -112,15 +112,11 @@ class Tools:
 
     def widen_at_cursor(self, by: int) -> None:
         if annotation := self.annotation():
-            self._editor.show_mask()
-            self._apply(
-                Tool.WIDEN, annotation, partial(annotation.preview.widen, self._cursor(), by)
-            )
+            self._editor.apply(annotation, annotation.preview.widen(self._cursor(), by))
 
     def clear_islands(self, size: int) -> None:
         if annotation := self.annotation():
-            self._editor.show_mask()
-            self._apply(Tool.CLEAR, annotation, partial(annotation.preview.clear_islands, size))
+            self._editor.apply(annotation, annotation.preview.clear_islands(size))
 
     def _make_way(self) -> None:
         """For napari's brush and its kin."""

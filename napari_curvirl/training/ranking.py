@@ -11,7 +11,7 @@ from napari_curvirl.agent.scene import Scene
 from napari_curvirl.agent.unet import styles
 from napari_curvirl.analysis.centrelines import grown
 from napari_curvirl.box import Box
-from napari_curvirl.correction.candidates import SECOND_VIEWS, TOLERANCE, candidates, is_right
+from napari_curvirl.correction.candidates import TOLERANCE, candidates, is_right
 from napari_curvirl.correction.window import Window
 from napari_curvirl.training.augment import Augmentation
 from napari_curvirl.training.drafts import as_people_bring, scribbles, true_lines
@@ -48,7 +48,7 @@ class OnCandidates(Learner):
         near_truth = grown(true_lines(truth), TOLERANCE)
         return [
             np.append(each.features, is_right(each.path, each.adds, near_truth))
-            for each in candidates(window, window.opinion(SECOND_VIEWS))
+            for each in candidates(window, window.opinion())
             if counts[tuple(each.path.T)].min() > 0.5
         ]
 
