@@ -20,7 +20,7 @@ from napari_curvirl.base import Base
 from napari_curvirl.box import Box
 from napari_curvirl.correction.corrections import Corrections
 from napari_curvirl.correction.preview import Preview
-from napari_curvirl.correction.proposal import Proposal
+from napari_curvirl.correction.proposal import SETTLED, Proposal
 from napari_curvirl.correction.suggestions import Queue, Suggestion
 from napari_curvirl.correction.workspace import Workspace
 from napari_curvirl.errors import CurvirlError
@@ -250,7 +250,7 @@ class Annotation:
         if proposal and not proposal.overrides:
             marks = marks * (self._corrections.marks[proposal.box.slices] == 0)
             if not (marks == 1 - 2 * self.mask_in(proposal.box)).any():
-                return Proposal("That is settled already.")
+                return SETTLED
         if proposal:
             self.correct(proposal.box, marks)
         return proposal

@@ -22,6 +22,7 @@ from napari_curvirl.correction.workspace import Workspace
 
 # Lengths are in working pixels.
 MARGIN = 2  # of background that is pinned too, so that a later step leaves no outline
+STUB = 8  # a rest of a branch that is no longer goes with it
 SMALL_ISLAND = 24  # across; it goes as a whole, even if it forks
 
 
@@ -52,10 +53,12 @@ def cut_along(workspace: Workspace, path: np.ndarray) -> Proposal:
     chosen = select(workspace, path[len(path) // 2])
     if isinstance(chosen, Proposal):
         return chosen
-    line = chosen.line.copy()
-    line[chosen.line] = cdist(points_of(line) + chosen.box.corner, path).min(axis=1) <= (
-        workspace.pixels(MARGIN)
+    away, line = (
+        cdist(points_of(chosen.line) + chosen.box.corner, path).min(axis=1),
+        chosen.line.copy(),
     )
+    if away.max() > workspace.pixels(STUB):
+        line[chosen.line] = away <= workspace.pixels(MARGIN)
     area = _area_of(replace(chosen, line=line)) if line.any() else line
     return replace(removal(workspace, chosen.box, area), overrides=False)
 

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from napari_curvirl.box import Box
 from napari_curvirl.correction import clear, cut, refine, trace, width
-from napari_curvirl.correction.proposal import Proposal
+from napari_curvirl.correction.proposal import SETTLED, Proposal
 from napari_curvirl.correction.suggestions import Suggestion
 from napari_curvirl.correction.tubes import addition
 from napari_curvirl.correction.workspace import Workspace
@@ -43,6 +43,8 @@ class Preview:
         return refine.refine(self._workspace, Box(*map(round, sides.tolist())))
 
     def accept(self, suggestion: Suggestion) -> Proposal:
+        if np.mean(self._workspace.mask[tuple(suggestion.path.T)] == suggestion.adds) > 0.9:
+            return SETTLED
         if suggestion.adds:
             return addition(self._workspace, [suggestion.tube], overrides=False)
         return cut.cut_along(self._workspace, suggestion.path)

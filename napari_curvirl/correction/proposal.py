@@ -28,3 +28,4 @@ class Proposal:
 
 
 OUTSIDE = Proposal("That is outside the image.")
+SETTLED = Proposal("That is settled already.")

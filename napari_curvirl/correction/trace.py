@@ -17,7 +17,7 @@ from napari_curvirl.analysis.centrelines import grown, pieces_of
 from napari_curvirl.box import Box
 from napari_curvirl.correction.proposal import OUTSIDE, Proposal
 from napari_curvirl.correction.tubes import Tube, addition
-from napari_curvirl.correction.window import Window
+from napari_curvirl.correction.window import PLAIN, Window
 from napari_curvirl.correction.workspace import Workspace
 
 # Lengths are in working pixels.
@@ -33,6 +33,7 @@ SOMETHING = 0.2  # under a click; below it there is nothing
 FLOOR = 0.02  # no path crosses a less likely pixel
 BREAK_EVEN = 0.17  # from which a pixel is worth drawing on the way to the tree
 SURE = 0.6  # and from which it is on any other way
+ONWARD = 0.35  # in its place if the click is on a plain line, and so hardly at its tip
 CREDIBLE = 0.3  # on average along a line that is not plainly visible
 # Contrasts, as multiples of the noise.
 VISIBLE = 2.5
@@ -154,11 +155,12 @@ def _grow(
     likelihood, touches = maps.clicked[passable].clip(FLOOR), grown(window.mask)[passable]
     graph = PixelGraph(passable, 1 / likelihood)
     joined |= bool(touches[drawn[passable]].any())
+    further = ONWARD if window.coarse[drawn].item() > PLAIN else SURE
     around = pieces_of(window.mask & grown(drawn, GAP))
     arms: list[Arm] = []
     while len(arms) < (1 if behind.any() else ARMS):
         first = not (arms or behind.any())
-        even = BREAK_EVEN if first else SURE
+        even = BREAK_EVEN if first else further
         odds = likelihood / even
         prize = even * np.where(odds > 1, odds - 1, np.log(odds))
         # Running alongside a line that is there gains nothing.

@@ -15,6 +15,7 @@ from napari_curvirl.agent.tracer import Maps, tracer_input
 from napari_curvirl.analysis.centrelines import widths_of
 from napari_curvirl.box import Box
 
+PLAIN = 0.5  # the coarse probability of a line that is easy to see
 MEASURABLE = 2  # pixels of width
 # Quarter turns, whether mirrored, and a shift: faint lines look different to the U-Net in each.
 VIEWS = tuple(
@@ -53,7 +54,7 @@ class Window:
     def traced(self, points: np.ndarray) -> Maps:
         """The tracer's probabilities and widths, for clicks at these points in the window."""
         # A second view helps with a faint line. A plain one may be long, and needs the time.
-        plain = self.at(self.coarse, points).min() > 0.5
+        plain = self.at(self.coarse, points).min() > PLAIN
         planes = tracer_input(self.plane, self.opinion(1 if plain else 2), self.mask, points)
         outputs = self.model.tracer(self._tensor(planes), self.style)[0][0]
         chances, widths = to_array(outputs[:-1].sigmoid()), to_array(outputs[-1].exp())
